@@ -1,0 +1,1 @@
+"""The consent register: roster, history, keys and the gate."""

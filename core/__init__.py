@@ -1,0 +1,1 @@
+"""Records, settings, sealing, readers and the database connection."""

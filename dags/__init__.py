@@ -1,0 +1,1 @@
+"""Airflow DAGs. Point the DAGs folder of Airflow here."""

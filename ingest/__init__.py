@@ -1,0 +1,1 @@
+"""From a posts file to the inbox, through Kafka or directly."""

@@ -1,0 +1,1 @@
+"""Whole tasks, written once for the command, Airflow and your own programs."""

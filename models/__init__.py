@@ -1,0 +1,1 @@
+"""Inference, prompts and weights. Nothing here touches the database."""

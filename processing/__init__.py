@@ -1,0 +1,1 @@
+"""The route from a post to its scores, and the worker that stores them."""
