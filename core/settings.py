@@ -1,0 +1,72 @@
+"""Settings, read from `FIRSTLIGHT_*` environment variables. docs/settings.md describes each."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import platformdirs
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from firstlight.core.errors import FirstlightError
+
+Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="FIRSTLIGHT_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    home: Place = Field(default_factory=lambda: platformdirs.user_data_path("firstlight"))
+    master_key_file: Place | None = None
+    drop_folder: Place | None = None
+
+    database_url: SecretStr | None = None
+    analyst_database_url: SecretStr | None = None
+
+    kafka_servers: str | None = None
+    kafka_topic: str | None = Field(None, pattern=r"^[A-Za-z0-9._-]{1,249}$")
+    kafka_partitions: int = Field(6, ge=1)
+    kafka_replicas: int | None = Field(None, ge=1)
+    kafka_timeout_seconds: float = Field(30, ge=1)
+    kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    kafka_ca_file: Place | None = None
+    kafka_cert_file: Place | None = None
+    kafka_key_file: Place | None = None
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+
+    profile: Literal["cpu"] = "cpu"
+    base_models: Place | None = None
+    screener: Place | None = None
+    name_tagger: Place | None = None
+    captioner: str | None = None
+
+    @model_validator(mode="after")
+    def _kafka_security_is_used(self) -> Self:
+        """Credentials that the protocol ignores would leave the connection open, silently."""
+        protocol = self.kafka_security_protocol
+        given = [self.kafka_username is not None, self.kafka_password is not None]
+        if given != [protocol.startswith("SASL")] * 2:
+            raise ValueError(
+                "FIRSTLIGHT_KAFKA_USERNAME, FIRSTLIGHT_KAFKA_PASSWORD and a "
+                "FIRSTLIGHT_KAFKA_SECURITY_PROTOCOL of SASL_SSL or SASL_PLAINTEXT go together"
+            )
+        if (self.kafka_ca_file or self.kafka_cert_file) and not protocol.endswith("SSL"):
+            raise ValueError(
+                "Kafka certificates need FIRSTLIGHT_KAFKA_SECURITY_PROTOCOL=SSL or SASL_SSL"
+            )
+        return self
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            faults = [
+                "".join(f"FIRSTLIGHT_{str(name).upper()}: " for name in fault["loc"][:1])
+                + fault["msg"].removeprefix("Value error, ")
+                for fault in error.errors()
+            ]
+            raise FirstlightError("; ".join(faults)) from None

@@ -1,0 +1,163 @@
+"""Reads CSV and JSON Lines files into records, one row at a time. A bad row costs only itself."""
+
+import csv
+import json
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TextIO, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from firstlight.core.errors import BadInputError, Problem, explain
+
+Record = TypeVar("Record", bound=BaseModel)
+Cells = dict[str, Any]
+
+SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+MAX_LINE = 2**20
+_HEADER_WITHIN = 20  # lines
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_NOT_UTF8 = 'is not UTF-8 text; save the file as UTF-8 (in Excel, "CSV UTF-8")'
+
+
+@dataclass(frozen=True, repr=False)
+class Row(Generic[Record]):
+    place: str
+    record: Record
+
+
+def read_table(path: Path, record: type[Record]) -> Iterator[Row[Record] | Problem]:
+    """Each row as a record, or as a problem. Raises `BadInputError` if the whole file is unfit."""
+    required = [name for name, field in record.model_fields.items() if field.is_required()]
+    if path.suffix.lower() not in SUFFIXES:
+        raise BadInputError(f"{path.name}: save it as CSV or JSON Lines ({', '.join(SUFFIXES)})")
+    try:
+        # Bytes that are not UTF-8 become surrogates, so that only their own row is refused.
+        file = path.open(encoding="utf-8-sig", errors="surrogateescape")
+    except OSError as error:
+        raise BadInputError(f"{path}: {error.strerror}") from None
+    with file:
+        lines = _Lines(file)
+        is_csv = path.suffix.lower() in (".csv", ".tsv")
+        for number, cells in _csv_rows(lines, required, path.name) if is_csv else _json_rows(lines):
+            place = f"{path.name}, line {number}"
+            if isinstance(cells, str):
+                yield Problem(place, cells)
+                continue
+            try:
+                yield Row(place, record.model_validate(cells))
+            except ValidationError as error:
+                yield Problem(place, explain(error))
+
+
+def _column(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+
+
+class _Lines:
+    """Numbered lines of bounded length, which can be put back to be read again."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._again: deque[tuple[int, str]] = deque()
+        self._count = 0
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> tuple[int, str]:
+        if self._again:
+            return self._again.popleft()
+        line = rest = self._file.readline(MAX_LINE)
+        if not line:
+            raise StopIteration
+        while len(rest) == MAX_LINE and not rest.endswith("\n"):
+            rest = self._file.readline(MAX_LINE)
+        self._count += 1
+        return self._count, line
+
+    def put_back(self, lines: list[tuple[int, str]]) -> None:
+        self._again.extendleft(reversed(lines))
+
+
+def _fault(line: str) -> str | None:
+    if len(line) == MAX_LINE:
+        return f"is longer than the limit of {MAX_LINE:,} characters"
+    return _NOT_UTF8 if _UNDECODED.search(line) else None
+
+
+def _json_rows(lines: _Lines) -> Iterator[tuple[int, Cells | str]]:
+    for number, line in lines:
+        if line.strip():
+            yield number, _fault(line) or _json_cells(line)
+
+
+def _json_cells(line: str) -> Cells | str:
+    try:
+        parsed = json.loads(line, strict=False)
+    except json.JSONDecodeError as error:
+        return f"is not one JSON object: {error.msg.removesuffix(' at')} at column {error.pos + 1}"
+    except (RecursionError, ValueError):
+        return "is nested too deeply, or holds a number too long, to be a row"
+    if not isinstance(parsed, dict):
+        return "is not one JSON object: JSON Lines has one object on each line"
+    return {_column(name): value for name, value in parsed.items()}
+
+
+def _csv_header(lines: _Lines, required: list[str], name: str) -> tuple[list[str], str]:
+    """The first line that names every required column, and the delimiter that makes it so."""
+    missing = required
+    for number, line in lines:
+        if number == 1 and _fault(line):
+            raise BadInputError(f"{name}: {_fault(line)}")
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line[:65536]], delimiter=delimiter, skipinitialspace=True), [])
+            columns = [_column(cell) for cell in cells]
+            missing = min(missing, [c for c in required if c not in columns], key=len)
+            if not missing:
+                if twice := [c for c in columns if c and columns.count(c) > 1]:
+                    raise BadInputError(f"{name}: the column {twice[0]} appears twice")
+                return columns, delimiter
+        if number == _HEADER_WITHIN:
+            break
+    raise BadInputError(f"{name}: the header row lacks the column {', '.join(missing)}")
+
+
+def _csv_rows(lines: _Lines, required: list[str], name: str) -> Iterator[tuple[int, Cells | str]]:
+    columns, delimiter = _csv_header(lines, required, name)
+    taken: list[tuple[int, str]] = []
+
+    def take() -> Iterator[str]:
+        for numbered in lines:
+            taken.append(numbered)
+            yield numbered[1]
+
+    while True:
+        taken.clear()
+        try:
+            reader = csv.reader(take(), delimiter=delimiter, strict=True, skipinitialspace=True)
+            cells = next(reader, None)
+            if cells is None:
+                return
+            fault = _misfit(cells, columns, delimiter)
+        except csv.Error as error:
+            fault = f"has a quotation mark out of place, or a cell too long ({error})"
+        number = taken[0][0]
+        if fault:
+            # A quotation mark left open has swallowed the rows below, which may be other people's.
+            lines.put_back(taken[1:])
+            yield number, _fault(taken[0][1]) or fault
+        elif faults := [found for _, line in taken if (found := _fault(line))]:
+            yield number, faults[0]
+        elif any(map(str.strip, cells)) and [_column(cell[:80]) for cell in cells] != columns:
+            yield number, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
+
+
+def _misfit(cells: list[str], columns: list[str], delimiter: str) -> str | None:
+    unnamed = (cell for index, cell in enumerate(cells) if not any(columns[index : index + 1]))
+    if len(cells) > len(columns) and any(map(str.strip, unnamed)):
+        return f"has more cells than the header; put a cell that holds {delimiter!r} in quotes"
+    return None

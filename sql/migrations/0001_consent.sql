@@ -1,0 +1,115 @@
+-- Who takes part, and what each of them allows.
+
+create table deployment (
+    only_row boolean primary key default true check (only_row),
+    id uuid not null default gen_random_uuid(),
+    identity_key bytea not null,
+    age_of_majority integer not null default 18
+);
+comment on column deployment.identity_key is 'Makes every pseudonym. Wrapped by the master key.';
+
+create table participants (
+    id uuid primary key,
+    key_id uuid not null unique,
+    data_key bytea not null,
+    identity bytea not null,
+    groups jsonb not null default '{}'
+);
+comment on table participants is 'Every row of personal data hangs from here, by cascading keys.';
+comment on column participants.id is 'A keyed hash of the roster id.';
+comment on column participants.data_key is 'Seals all that they wrote. Wrapped by the master key.';
+comment on column participants.identity is 'Roster id, name and contact, sealed.';
+
+create type scope as enum ('text', 'images', 'faces', 'voice', 'review', 'training');
+
+create table consent_events (
+    id bigint generated always as identity primary key,
+    participant uuid not null references participants on delete cascade,
+    actor text not null check (actor in ('participant', 'guardian')),
+    action text not null check (action in ('grant', 'withdraw')),
+    scopes scope[] not null,
+    occurred_at timestamptz not null,
+    birth_date date check ((birth_date is not null) = (action = 'grant')),
+    form_version text,
+    posts_from timestamptz,
+    ends_at timestamptz,
+    recorded_at timestamptz not null default now()
+);
+create index on consent_events (participant);
+
+-- Rows may only go with their participant, by the cascade.
+create function forbid_change() returns trigger language plpgsql as $$
+begin
+    if tg_op = 'DELETE' and pg_trigger_depth() > 1 then
+        return old;
+    end if;
+    raise exception '% is append-only', tg_table_name;
+end $$;
+
+create trigger append_only before update or delete on consent_events
+for each row execute function forbid_change();
+
+create view grants as
+select *, tstzrange(starts_at, greatest(starts_at, least(ends_at, replaced_at, 'infinity'))) as period
+from (
+    select
+        *,
+        coalesce(posts_from, date_trunc('day', occurred_at, 'UTC')) as starts_at,
+        lead(occurred_at) over (partition by participant, actor order by occurred_at) as replaced_at
+    from (
+        select distinct on (participant, actor, occurred_at) *
+        from consent_events
+        where action = 'grant'
+        order by participant, actor, occurred_at, id desc
+    ) as corrected
+) as ordered;
+comment on view grants is
+    'Each signed form as last corrected, with the post dates that it covers until the next form.';
+
+create view permissions as
+select
+    person.id as participant,
+    scope,
+    case
+        when own.occurred_at <= withdrawal.at then 'withdrawn'
+        when scope <> all (own.scopes) then 'scope not granted'
+        when own.occurred_at >= majority.at then null
+        when now() >= majority.at then 'came of age'
+        when guardian.id is null or guardian.occurred_at <= withdrawal.at then 'no guardian consent'
+        when scope <> all (guardian.scopes) then 'no guardian consent'
+    end as refusal,
+    (
+        coalesce(signed.as_adult, '{}') + coalesce(signed.by_participant * signed.by_guardian, '{}')
+    ) * tstzmultirange(tstzrange(own.posts_from, null)) as covers
+from participants as person
+cross join unnest(enum_range(null::scope)) as scope
+cross join lateral (
+    select * from grants
+    where participant = person.id and actor = 'participant' and replaced_at is null
+) as own
+left join lateral (
+    select * from grants
+    where participant = person.id and actor = 'guardian' and replaced_at is null
+) as guardian on true
+cross join lateral (
+    select (own.birth_date + make_interval(years => age_of_majority)) at time zone 'UTC' as at
+    from deployment limit 1
+) as majority
+cross join lateral (
+    select coalesce(max(occurred_at), '-infinity') as at
+    from consent_events
+    where participant = person.id and action = 'withdraw' and scope = any (scopes)
+) as withdrawal
+cross join lateral (
+    select
+        range_agg(period) filter (where actor = 'participant') as by_participant,
+        range_agg(period) filter (where actor = 'guardian') as by_guardian,
+        range_agg(period) filter (
+            where actor = 'participant' and occurred_at >= majority.at
+        ) as as_adult
+    from grants
+    where participant = person.id and scope = any (scopes) and occurred_at > withdrawal.at
+) as signed;
+comment on view permissions is
+    'The one definition of consent: a scope may be used now for a post if refusal is null and '
+    'covers contains the time of the post.';

@@ -1,0 +1,74 @@
+-- name: lock_participants(participants)
+-- Withdrawals, landing and the writing of scores all take these locks first, in this order.
+select id from participants where id = any (:participants::uuid[]) order by id for no key update;
+
+-- name: participant_keys(participants, key_ids)
+select id, key_id, data_key, identity
+from participants
+where id = any (:participants::uuid[]) or key_id = any (:key_ids::uuid[]);
+
+-- name: enrol(id, key_id, data_key, identity)!
+insert into participants (id, key_id, data_key, identity) values (:id, :key_id, :data_key, :identity);
+
+-- name: update_details(id, identity, groups)!
+update participants set identity = :identity, groups = groups || :groups::jsonb where id = :id;
+
+-- name: grant_history(participant)
+-- Oldest first, so the last of an actor's grants is the one in force.
+select actor, occurred_at, scopes::text[], birth_date, form_version, posts_from, ends_at
+from consent_events
+where participant = :participant and action = 'grant'
+order by occurred_at, id;
+
+-- name: record_grant(participant, actor, occurred_at, scopes, birth_date, form_version, posts_from, ends_at)!
+insert into consent_events (
+    participant, actor, action, occurred_at, scopes, birth_date, form_version, posts_from, ends_at
+) values (
+    :participant, :actor, 'grant', :occurred_at, :scopes::scope[], :birth_date, :form_version,
+    :posts_from, :ends_at
+);
+
+-- name: record_withdrawal(participant, actor, scopes)!
+-- Never dated before a grant on record: east of UTC, today's date can lie in the future.
+insert into consent_events (participant, actor, action, scopes, occurred_at)
+select :participant, :actor, 'withdraw', :scopes::scope[], greatest(now(), max(occurred_at))
+from consent_events
+where participant = :participant;
+
+-- name: gate(participants, times)
+-- For each post of an enrolled participant, what stands against each scope, or null.
+with relevant as materialized (
+    select * from permissions
+    where participant = any (:participants::uuid[])
+)
+select
+    position - 1 as position,
+    jsonb_object_agg(
+        scope,
+        coalesce(refusal, case when not covers @> posted_at then 'outside the consented dates' end)
+    ) as refusals
+from unnest(:participants::uuid[], :times::timestamptz[])
+    with ordinality as post (participant, posted_at, position)
+join relevant using (participant)
+group by position;
+
+-- name: queued_posts(participant)
+select id, participant, posted_at, scopes::text[]
+from revisions
+where participant = :participant and state in ('waiting', 'failed');
+
+-- name: forget_revisions(revisions)
+delete from revisions
+where id = any (:revisions::bigint[]) and state in ('waiting', 'failed')
+returning id;
+
+-- name: register()
+select
+    id, key_id, data_key, identity,
+    coalesce(array_agg(scope::text order by scope) filter (where refusal is null), '{}') as scopes,
+    min(refusal) filter (where refusal <> 'scope not granted') as refusal,
+    min(lower(covers)) filter (where refusal is null) as posts_from,
+    nullif(max(upper(covers)) filter (where refusal is null), 'infinity') as ends_at
+from participants
+join permissions on participant = id
+group by id;

@@ -1,0 +1,58 @@
+-- name: known_revisions(posts)
+select id, post, digest, written_at, whole, state from revisions where post = any (:posts::uuid[]);
+
+-- name: supersede(revisions)!
+with unqueued as (delete from inbox where revision = any (:revisions::bigint[]))
+update revisions set state = 'superseded', reason = '' where id = any (:revisions::bigint[]);
+
+-- name: land(run, revisions, messages)!
+-- `messages` runs parallel to the JSON array `revisions`. Only waiting ones keep their content.
+with arrived as (
+    select *
+    from rows from (
+        json_to_recordset(:revisions) as (
+            participant uuid, post uuid, digest uuid, platform text, posted_at timestamptz,
+            written_at timestamptz, whole boolean, scopes scope[], state text, images integer
+        ),
+        unnest(:messages::bytea[])
+    ) as arrival (
+        participant, post, digest, platform, posted_at, written_at, whole, scopes, state, images,
+        message
+    )
+), stored as (
+    insert into revisions (
+        participant, post, digest, platform, posted_at, written_at, whole, scopes, state, run
+    )
+    select participant, post, digest, platform, posted_at, written_at, whole, scopes, state, :run
+    from arrived
+    returning id, post, digest
+)
+insert into inbox (revision, message, images)
+select id, message, images from stored join arrived using (post, digest) where state = 'waiting';
+
+-- name: note_published(topic_id, topic, partition, published)*!
+insert into kafka_offsets as known (topic_id, topic, partition, published)
+values (:topic_id, :topic, :partition, :published)
+on conflict (topic_id, partition) do update
+set published = greatest(known.published, excluded.published);
+
+-- name: become_lander()!
+-- One lander at a time: the lock is held until this connection closes.
+select pg_advisory_lock(hashtextextended('firstlight lander', 0));
+
+-- name: offsets(topic)
+select topic_id, partition, published, landed from kafka_offsets where topic = :topic;
+
+-- name: note_landed(topic_id, partition, landed)*!
+update kafka_offsets set landed = :landed, published = greatest(published, :landed)
+where (topic_id, partition) = (:topic_id, :partition);
+
+-- name: reset_offsets(topic_id, partition, landed, published)!
+update kafka_offsets set landed = :landed, published = :published
+where (topic_id, partition) = (:topic_id, :partition);
+
+-- name: file_was_collected(fingerprint)$
+select exists (select from collected_files where fingerprint = :fingerprint);
+
+-- name: note_collected(fingerprint, run)!
+insert into collected_files values (:fingerprint, :run) on conflict do nothing;

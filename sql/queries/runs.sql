@@ -1,0 +1,50 @@
+-- name: register_model(id, manifest, targets, calibrated)!
+insert into model_versions (id, manifest, targets, calibrated)
+values (:id, :manifest, :targets, :calibrated)
+on conflict do nothing;
+
+-- name: start_run(kind, model_version)$
+insert into runs (kind, model_version) values (:kind, :model_version) returning id;
+
+-- name: finish_run(run)!
+update runs set finished_at = now() where id = :run;
+
+-- name: find_run(run)^
+-- The run of that number, or else the last nightly one.
+select id, kind, model_version, started_at, finished_at
+from runs
+where id = :run or (:run::bigint is null and kind = 'nightly')
+order by id desc
+limit 1;
+
+-- name: add_tallies(run, states, reasons, posts)!
+insert into tallies (run, state, reason, posts)
+select :run, * from unnest(:states::text[], :reasons::text[], :posts::bigint[]);
+
+-- name: add_problems(run, places, causes)!
+insert into problems (run, place, cause)
+select :run, * from unnest(:places::text[], :causes::text[]);
+
+-- name: problems(run)
+select place, cause from problems where run = :run order by id;
+
+-- name: count_posts(run, backlog)
+-- What one run did, or all runs. With `backlog`, all that still waits is counted too.
+with in_kafka as (
+    select sum(published - landed) as posts from kafka_offsets where :backlog
+)
+select state, reason, sum(posts)::bigint as posts
+from (
+    select state, reason, posts from tallies where run = :run or :run::bigint is null
+    union all
+    select state, reason, count(*) from revisions
+    where run = :run or :run::bigint is null or (:backlog and state = 'waiting')
+    group by state, reason
+    union all
+    select 'waiting', 'in Kafka', posts from in_kafka
+    union all
+    select 'offered', '', posts from in_kafka
+) as counts
+group by state, reason
+having sum(posts) > 0
+order by reason;

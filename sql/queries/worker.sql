@@ -1,0 +1,67 @@
+-- name: claim(lease, seconds, posts, images)
+-- A post that has been tried before is claimed alone, so it cannot take others down with it.
+with candidate as (
+    select revision, attempts, images
+    from inbox
+    where available_at < now()
+    order by revision
+    limit :posts
+    for update skip locked
+), running as (
+    select revision, row_number() over so_far as position,
+        sum(images) over so_far as images, max(attempts) over so_far as attempts
+    from candidate
+    window so_far as (order by revision)
+)
+update inbox
+set lease = :lease, available_at = now() + make_interval(secs => :seconds),
+    attempts = inbox.attempts + 1
+from running
+join revisions on id = running.revision
+where inbox.revision = running.revision
+    and (position = 1 or (running.images <= :images and running.attempts = 0))
+returning id, participant, posted_at, scopes::text[], inbox.attempts, message;
+
+-- name: renew_lease(lease, seconds)!
+update inbox set available_at = now() + make_interval(secs => :seconds)
+where revision in (select revision from inbox where lease = :lease for update skip locked);
+
+-- name: release_lease(lease)!
+-- Hand back what is still held. The posts were not at fault, so the attempt does not count.
+update inbox set lease = null, available_at = '-infinity', attempts = attempts - 1
+where revision in (select revision from inbox where lease = :lease for update skip locked);
+
+-- name: lock_held(lease)
+select revision from inbox where lease = :lease for update;
+
+-- name: settle(run, model_version, revisions, states, reasons)!
+-- A failed post keeps its sealed content, for a retry. The others give it up.
+with outcome as (
+    select * from unnest(:revisions::bigint[], :states::text[], :reasons::text[])
+        as outcome (id, state, reason)
+), done as (
+    delete from inbox using outcome where revision = id and state <> 'failed'
+), parked as (
+    update inbox set lease = null, available_at = 'infinity'
+    from outcome where revision = id and state = 'failed'
+)
+update revisions
+set state = outcome.state, reason = outcome.reason, run = :run, model_version = :model_version
+from outcome
+where revisions.id = outcome.id;
+
+-- name: store_prepared(revisions, sealed)!
+insert into prepared_posts (revision, sealed)
+select * from unnest(:revisions::bigint[], :sealed::bytea[]);
+
+-- name: store_scores(scores)!
+insert into scores select * from json_populate_recordset(null::scores, :scores);
+
+-- name: retry_failed()!
+with retried as (
+    update revisions set state = 'waiting', reason = '' where state = 'failed' returning id
+)
+update inbox set attempts = 0, available_at = '-infinity' from retried where revision = id;
+
+-- name: backlog()$
+select count(*) from inbox where available_at < 'infinity';
