@@ -1,0 +1,145 @@
+"""The consent history: adding a roster's grants, withdrawing, and listing who allows what."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import date, datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from firstlight.consent import gate
+from firstlight.consent.keys import Keyring
+from firstlight.consent.roster import RosterEntry
+from firstlight.core.database import Database
+from firstlight.core.errors import FirstlightError
+from firstlight.core.runs import Run
+
+Actor = Literal["participant", "guardian"]
+Change = Literal["enrolled", "updated", "unchanged", "outdated"]
+
+
+@dataclass(frozen=True, repr=False)
+class Grant:
+    actor: Actor
+    occurred_at: datetime
+    scopes: list[str]
+    birth_date: date
+    form_version: str | None
+    posts_from: datetime | None
+    ends_at: datetime | None
+
+    def within(self, other: "Grant") -> bool:
+        """Whether this allows nothing that `other`, a form of the same date, does not."""
+        return (
+            set(self.scopes) <= set(other.scopes)
+            and self.birth_date >= other.birth_date
+            and (self.posts_from or self.occurred_at) >= (other.posts_from or other.occurred_at)
+            and (not other.ends_at or bool(self.ends_at and self.ends_at <= other.ends_at))
+        )
+
+
+def record_entry(database: Database, keys: Keyring, entry: RosterEntry) -> Change:
+    """Add what is new in a roster entry to the history."""
+    participant = keys.participant(entry.participant_id)
+    history = [Grant(*row) for row in database.grant_history(participant=participant)]
+    own = Grant(
+        "participant",
+        entry.consented_at,
+        list(entry.scopes),
+        entry.birth_date,
+        entry.form_version,
+        entry.posts_from,
+        entry.ends_at,
+    )
+    grants = [own]
+    if entry.guardian_consented_at:
+        guardian = replace(own, actor="guardian", occurred_at=entry.guardian_consented_at)
+        grants.append(_as_signed(guardian, own, history))
+    new = [grant for grant in grants if _is_news(grant, history)]
+    ordered = sorted(history + new, key=lambda grant: grant.occurred_at)
+    in_force = [grant for grant in ordered if grant.actor == "participant"][-1] == own
+    if in_force:
+        _save_details(database, keys, participant, entry)
+    for grant in new:
+        database.record_grant(participant=participant, **asdict(grant))
+    if not in_force:
+        return "outdated"
+    return "enrolled" if not history else "updated" if new else "unchanged"
+
+
+def _versions(grant: Grant, history: list[Grant]) -> list[Grant]:
+    return [g for g in history if (g.actor, g.occurred_at) == (grant.actor, grant.occurred_at)]
+
+
+def _is_news(grant: Grant, history: list[Grant]) -> bool:
+    """A correction counts. Going back to an earlier wording counts only if it allows less."""
+    versions = _versions(grant, history)
+    return grant not in versions or (grant != versions[-1] and grant.within(versions[-1]))
+
+
+def _as_signed(guardian: Grant, own: Grant, history: list[Grant]) -> Grant:
+    """A guardian's old signature does not stretch to a form that the participant signed later."""
+    versions = _versions(guardian, history)
+    earlier_form = any(
+        grant.actor == "participant" and grant.occurred_at < own.occurred_at for grant in history
+    )
+    if versions and earlier_form and guardian.occurred_at.date() < own.occurred_at.date():
+        return versions[-1]
+    return guardian
+
+
+def _save_details(database: Database, keys: Keyring, participant: UUID, entry: RosterEntry) -> None:
+    identity = entry.model_dump(include={"participant_id", "name", "contact"}, exclude_none=True)
+    if rows := database.participant_keys(participants=[participant], key_ids=[]):
+        key = keys.unwrap(rows[0])
+        sealed = key.seal("identity", json.dumps(_identity(keys, rows[0]) | identity).encode())
+    else:
+        key, wrapped = keys.new_key(participant)
+        sealed = key.seal("identity", json.dumps(identity).encode())
+        database.enrol(id=participant, key_id=key.id, data_key=wrapped, identity=sealed)
+    database.update_details(id=participant, identity=sealed, groups=json.dumps(entry.groups))
+
+
+def _identity(keys: Keyring, row: Any) -> dict[str, str]:
+    return dict(json.loads(keys.unwrap(row).open("identity", bytes(row.identity))))
+
+
+def withdraw(
+    database: Database, keys: Keyring, run: Run, roster_id: str, by: Actor, scopes: Sequence[str]
+) -> None:
+    """Record a withdrawal, and delete the queued posts that it leaves without consent."""
+    if not scopes or not set(scopes).issubset(gate.SCOPES):
+        raise FirstlightError(f"a scope must be one of {', '.join(gate.SCOPES)}")
+    participant = keys.participant(roster_id.strip())
+    with database.transaction():
+        if not database.lock_participants(participants=[participant]):
+            raise FirstlightError(
+                "no participant has that id; `firstlight consent list` shows who is enrolled"
+            )
+        database.record_withdrawal(participant=participant, actor=by, scopes=list(scopes))
+        gate.recheck(database, run, database.queued_posts(participant=participant))
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What a participant allows now."""
+
+    participant_id: str
+    status: str
+    scopes: tuple[str, ...]
+    posts_from: datetime | None
+    ends_at: datetime | None
+
+
+def standings(database: Database, keys: Keyring) -> list[Standing]:
+    found = [
+        Standing(
+            _identity(keys, row)["participant_id"],
+            "active" if row.scopes else row.refusal or "no scope granted",
+            tuple(row.scopes),
+            row.posts_from,
+            row.ends_at,
+        )
+        for row in database.register()
+    ]
+    return sorted(found, key=lambda standing: standing.participant_id)
