@@ -1,0 +1,90 @@
+"""Puts sealed messages into the inbox, whether they came through Kafka or directly."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from uuid import UUID
+
+from firstlight.consent.keys import Keyring
+from firstlight.core.database import Database
+from firstlight.core.errors import BadInputError, Problem
+from firstlight.core.messages import Header, Message
+from firstlight.core.runs import Run
+from firstlight.core.sealing import key_id_of
+
+
+@dataclass(repr=False)
+class _Arrival:
+    participant: UUID
+    header: Header
+    images: int
+    message: bytes
+    state: str = "waiting"
+
+
+def land(database: Database, keys: Keyring, run: Run, messages: list[tuple[str, bytes]]) -> None:
+    """Store messages, each given with its place. Call it in a transaction."""
+    run.count("offered", posts=len(messages))
+    arrivals = list(_opened(database, keys, run, messages))
+    database.lock_participants(participants=list({each.participant for each in arrivals}))
+    known = database.known_revisions(posts=[each.header.post for each in arrivals])
+    seen = {(row.post, row.digest) for row in known}
+    stored = {row.post: row for row in known if row.state != "superseded"}
+
+    new: list[_Arrival] = []
+    newest: dict[UUID, _Arrival] = {}
+    for arrival in arrivals:
+        header = arrival.header
+        if (header.post, header.digest) in seen:
+            run.count("duplicate")
+            continue
+        seen.add((header.post, header.digest))
+        new.append(arrival)
+        rival = newest[header.post].header if header.post in newest else stored.get(header.post)
+        # The later edit wins; then a copy with all its images; then the later arrival.
+        if rival and (header.written_at, header.whole) < (rival.written_at, rival.whole):
+            arrival.state = "superseded"
+            continue
+        if header.post in newest:
+            newest[header.post].state = "superseded"
+        newest[header.post] = arrival
+
+    database.supersede(revisions=[stored[post].id for post in newest if post in stored])
+    database.land(
+        run=run.id,
+        revisions=json.dumps([_row(arrival) for arrival in new]),
+        messages=[arrival.message for arrival in new],
+    )
+    run.save(database)
+
+
+def _row(arrival: _Arrival) -> Mapping[str, object]:
+    return {
+        **arrival.header.model_dump(mode="json"),
+        "participant": str(arrival.participant),
+        "state": arrival.state,
+        "images": arrival.images,
+    }
+
+
+def _opened(
+    database: Database, keys: Keyring, run: Run, messages: list[tuple[str, bytes]]
+) -> Iterator[_Arrival]:
+    """The messages that open. The others are not stored: they could hold anything, in the clear."""
+    key_ids = []
+    for _, sealed in messages:
+        with suppress(BadInputError):
+            key_ids.append(key_id_of(sealed))
+    data_keys = keys.by_key_id(database, key_ids)
+    for place, sealed in messages:
+        try:
+            key = data_keys.get(key_id_of(sealed))
+            if key is None:
+                raise BadInputError("is sealed under a key that this database does not hold")
+            message = Message.open(key, sealed)
+        except BadInputError as error:
+            run.count("failed", "bad message")
+            run.set_aside(Problem(place, str(error)))
+        else:
+            yield _Arrival(key.participant, message.header, len(message.images), sealed)
