@@ -1,0 +1,44 @@
+"""Reduces a post to its author's own words: no markup, entities, broken Unicode or quotations."""
+
+import re
+
+import ftfy
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+VERSION = 1
+
+_UNICODE = ftfy.TextFixerConfig(unescape_html=True, normalization="NFKC", explain=False)
+# These would let an address or a name slip past the anonymizer.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200c\u200e\u200f\u2060\ufeff]")
+# Only marked lines go: Markdown would also take an unmarked reply on the next line for a quotation.
+# Faces such as >:( and >.< are not quotations, nor is a >!spoiler!<.
+_QUOTATION = re.compile(r"^ {0,3}>+(?![:;=._<!>]).*\n?", re.MULTILINE)
+_LINE_MARKER = re.compile(r"^[ \t]*(?:#{1,6}|[-*+])[ \t]+", re.MULTILINE)
+_SPOILER = re.compile(r">!|!<|\|\|")
+_REMOVED = re.compile(r"^\[(?:deleted|removed)\]$", re.MULTILINE)
+_MARKUP = re.compile(r"[*_~`\[\\]")
+# Inline rules only: block rules would swallow plain text that happens to look like a definition.
+_MARKDOWN = MarkdownIt("zero").enable(
+    ["backticks", "emphasis", "escape", "image", "link", "strikethrough"]
+)
+
+
+def repair(text: str) -> str:
+    """Mend encodings and entities, and fold look-alike letters to plain ones."""
+    return _INVISIBLE.sub("", ftfy.fix_text(text, _UNICODE))
+
+
+def clean(text: str) -> str:
+    text = _QUOTATION.sub("", repair(text))
+    text = _SPOILER.sub("", _LINE_MARKER.sub("", _REMOVED.sub("", text)))
+    lines = (" ".join(_without_markup(line).split()) for line in text.splitlines())
+    return "\n".join(line for line in lines if line)
+
+
+def _without_markup(line: str) -> str:
+    return _words(_MARKDOWN.parseInline(line)) if _MARKUP.search(line) else line
+
+
+def _words(tokens: list[Token]) -> str:
+    return "".join(_words(token.children) if token.children else token.content for token in tokens)

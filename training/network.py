@@ -1,0 +1,107 @@
+"""The trainable form of an encoder: a frozen BERT base, a LoRA adapter and a head on each token."""
+
+import hashlib
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.utils.rnn import pad_sequence
+
+from firstlight.models.folder import WEIGHTS, Spec
+from firstlight.models.hub import Base
+from firstlight.models.loading import transformers
+from firstlight.models.windows import Window
+from firstlight.training.loop import History, Schedule, fit, save_adapter, trainable
+
+BASE = Base(name="intfloat/e5-small-v2", revision="ffb93f3bd4047442299a41ebb6fa998a38507c52")
+
+
+@dataclass(frozen=True)
+class Example:
+    """A window, with a label for each head (a screener) or each token (a tagger). NaN: unknown."""
+
+    window: Window
+    labels: list[float]
+
+
+class Network(torch.nn.Module):
+    def __init__(self, spec: Spec, base: Path, frozen_layers: int = 0) -> None:
+        super().__init__()
+        torch.manual_seed(0)
+        self.per_token = spec.kind == "names"
+        self.base = transformers.BertModel.from_pretrained(
+            base,
+            num_hidden_layers=spec.layers,
+            add_pooling_layer=False,
+            attention_probs_dropout_prob=0.0,  # it would rule out the fused attention kernel
+        )
+        adapter = LoraConfig(
+            r=spec.lora_rank,
+            lora_alpha=spec.lora_alpha,
+            target_modules=["query", "key", "value", "dense"],
+            layers_to_transform=list(range(frozen_layers, spec.layers)),
+        )
+        inject_adapter_in_model(adapter, self.base)
+        self.base.embeddings.token_type_embeddings.requires_grad_(self.per_token)
+        self.head = torch.nn.Linear(self.base.config.hidden_size, len(spec.heads))
+
+    def forward(self, windows: Sequence[Window]) -> torch.Tensor:
+        ids = self._padded([window.ids for window in windows])
+        types = self._padded([window.types for window in windows])
+        mask = self._padded([[1] * len(window.ids) for window in windows])
+        states = self.base(ids, attention_mask=mask, token_type_ids=types).last_hidden_state
+        logits: torch.Tensor = self.head(states)
+        if self.per_token:
+            return logits[..., 0]
+        return (logits * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+
+    def loss(self, batch: Sequence[Example]) -> torch.Tensor:
+        logits = self([example.window for example in batch])
+        labels = self._padded([example.labels for example in batch], torch.nan)
+        known = ~labels.isnan()
+        total = binary_cross_entropy_with_logits(logits[known], labels[known], reduction="sum")
+        return total / known.sum().clamp(min=1)
+
+    def _padded(self, rows: Sequence[Sequence[float]], padding: float = 0) -> torch.Tensor:
+        tensors = [torch.tensor(row) for row in rows]
+        return pad_sequence(tensors, batch_first=True, padding_value=padding)
+
+
+def batched(examples: list[Example], size: int, rng: random.Random) -> list[list[Example]]:
+    """Shuffled batches of similar length, so that little is padding."""
+    ordered = sorted(examples, key=lambda e: len(e.window.ids) * rng.uniform(0.93, 1.07))
+    batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
+    rng.shuffle(batches)
+    return batches
+
+
+def fine_tune(
+    network: Network,
+    draw_epoch: Callable[[random.Random], list[Example]],
+    validation: list[Example],
+    out: Path,
+    *,
+    epochs: int,
+    batch_size: int,
+    rate: float,
+) -> History:
+    """Train on a fresh draw of examples each epoch, and save the adapter and heads in `out`."""
+    rng = random.Random(0)
+    batches = [batch for _ in range(epochs) for batch in batched(draw_epoch(rng), batch_size, rng)]
+    seen = [(example.window.ids, example.labels) for batch in batches for example in batch]
+    recipe = hashlib.sha256(repr((seen, rate)).encode()).hexdigest()
+    optimizer = torch.optim.AdamW(
+        [
+            {"params": list(trainable(network.base).values()), "lr": rate},
+            {"params": list(network.head.parameters()), "lr": 4 * rate},
+        ]
+    )
+    schedule = Schedule(recipe, validate_every=-(-len(batches) // epochs))
+    held_out = batched(validation, batch_size, rng)
+    history = fit(network, optimizer, network.loss, batches, held_out, schedule, out)
+    save_adapter(network, out / WEIGHTS)
+    return history
