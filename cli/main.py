@@ -1,0 +1,135 @@
+"""The commands. Each imports its job only when it runs, so that `--help` answers at once."""
+
+import dataclasses
+import json
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from firstlight.cli import consent, modelling
+from firstlight.cli.output import (
+    finish,
+    load_settings,
+    progress_bars,
+    say,
+    show_account,
+    show_rows,
+    show_table,
+    warn,
+)
+from firstlight.core.errors import FirstlightError
+
+app = typer.Typer(
+    help="Nightly, consent-based screening of posts for signs of depression, stress, anxiety and "
+    "suicide risk. A screening aid: it does not diagnose.",
+    epilog="Exit status: 0 done; 1 stopped by an error; 2 bad usage; 3 done, but something was "
+    "set aside.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # it can print local variables, and those hold posts
+)
+
+
+@app.command()
+def demo(
+    home: Annotated[Path | None, typer.Option(help="A new or empty folder to use.")] = None,
+) -> None:
+    """Screen a bundled cohort of invented participants, in a home of its own."""
+    from firstlight.cli.demo import show_demo
+
+    show_demo(load_settings(), home)
+
+
+@app.command()
+def ingest(
+    path: Annotated[Path, typer.Argument(help="A posts file: JSON Lines or CSV.")],
+    participant: Annotated[str | None, typer.Option(help="Whose posts they all are.")] = None,
+) -> None:
+    """Take consented posts from a file, into Kafka or the inbox."""
+    from firstlight.jobs.ingest import ingest
+
+    with progress_bars() as progress:
+        account = ingest(load_settings(), path, participant, progress)
+    show_account(account, f"Run {account.run}: {path.name}")
+    finish(account.problems, account.run)
+
+
+@app.command()
+def run(
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Try failed posts in the inbox again.")
+    ] = False,
+) -> None:
+    """Run the nightly job once: collect, land and score."""
+    from firstlight.jobs.nightly import run_nightly
+
+    with progress_bars() as progress:
+        account = run_nightly(load_settings(), progress, retry_failed=retry_failed)
+    show_account(account, f"Run {account.run}")
+    finish(account.problems, account.run)
+
+
+@app.command()
+def status(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    run: Annotated[int | None, typer.Option(help="One run, with all that it set aside.")] = None,
+) -> None:
+    """Count posts by state and reason."""
+    from firstlight.jobs.accounts import status
+
+    found = status(load_settings(), run)
+    account = found.account
+    if as_json:
+        totals = {"offered": found.offered, "states": account.states}
+        details = dataclasses.asdict(account) | {"run": found.run and dataclasses.asdict(found.run)}
+        print(json.dumps(totals | details, indent=2, default=str))
+        return
+    show_account(account, f"Run {run}" if run else f"All runs: {found.offered:,} posts offered")
+    for problem in account.problems:
+        say(f"Set aside: {problem}")
+    if (last := found.run) and last.kind == "nightly":
+        end = f"finished {last.finished_at:%F %R} UTC" if last.finished_at else "has not finished"
+        say(f"Nightly run {last.id}, with model version {last.model_version}, {end}.")
+
+
+@app.command()
+def doctor() -> None:
+    """Check the database, the master key, the broker and the models."""
+    from firstlight.jobs.doctor import examine
+
+    checks = list(examine(load_settings()))
+    rows = [(check.part, "ok" if check.ok else "FAILED", check.finding) for check in checks]
+    show_table(("part", "result", "finding"), rows)
+    raise typer.Exit(0 if all(check.ok for check in checks) else 1)
+
+
+@app.command()
+def sql(query: Annotated[str, typer.Argument(help="Such as: select * from post_scores")]) -> None:
+    """Run a query as the analyst role: a table on a terminal, CSV when piped."""
+    from firstlight.jobs import analysis
+
+    with analysis.query(load_settings(), query) as (columns, rows):
+        show_rows(columns, rows)
+
+
+app.add_typer(consent.app, name="consent")
+app.add_typer(modelling.app)
+
+
+def main() -> None:
+    # What Firstlight writes is for its owner alone, and a stop by signal still cleans up.
+    os.umask(0o077)
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # These libraries log each retry; the error that ends the command names the cause once.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)
+    try:
+        app()
+    except (FirstlightError, OSError) as error:
+        warn(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,98 @@
+"""What became of every post, in one run or in all of them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from firstlight.consent.gate import REMEDIES
+from firstlight.core.database import Database, open_database
+from firstlight.core.errors import FirstlightError, Problem
+from firstlight.core.runs import STATES
+from firstlight.core.settings import Settings
+
+_ADVICE = {
+    **{("refused", reason): f"admitted by {remedy}" for reason, remedy in REMEDIES.items()},
+    ("duplicate", ""): "seen before, so nothing changed",
+    ("superseded", ""): "a later edit stands for it",
+    ("waiting", ""): "`firstlight run` scores it",
+    ("waiting", "in Kafka"): "`firstlight run` lands and scores it",
+}
+
+
+@dataclass(frozen=True)
+class Count:
+    state: str
+    reason: str
+    posts: int
+
+    @property
+    def advice(self) -> str:
+        return _ADVICE.get((self.state, self.reason), "")
+
+
+@dataclass(frozen=True)
+class Account:
+    """`left_out` counts posts that were taken without their text or some of their images."""
+
+    run: int | None
+    counts: tuple[Count, ...]
+    left_out: tuple[Count, ...]
+    problems: tuple[Problem, ...]
+
+    @property
+    def states(self) -> dict[str, int]:
+        return {state: sum(c.posts for c in self.counts if c.state == state) for state in STATES}
+
+    @property
+    def total(self) -> int:
+        return sum(count.posts for count in self.counts)
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    id: int
+    kind: str
+    model_version: str | None
+    started_at: datetime
+    finished_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Status:
+    """`offered` is counted as posts come in; over all runs it equals the account's total."""
+
+    offered: int
+    account: Account
+    run: RunRecord | None
+
+
+def _counts(database: Database, run: int | None, backlog: bool) -> list[Count]:
+    return [Count(*row) for row in database.count_posts(run=run, backlog=backlog)]
+
+
+def _account(database: Database, run: int | None, counts: list[Count]) -> Account:
+    return Account(
+        run,
+        tuple(count for state in STATES for count in counts if count.state == state),
+        tuple(count for count in counts if count.state == "left out"),
+        tuple(Problem(*row) for row in database.problems(run=run)),
+    )
+
+
+def close_run(database: Database, run: int, *, backlog: bool = False, in_kafka: int = 0) -> Account:
+    """End a run and give its account. With `backlog`, all that still waits is part of it."""
+    database.finish_run(run=run)
+    counts = _counts(database, run, backlog)
+    if in_kafka:
+        counts.append(Count("waiting", "in Kafka", in_kafka))
+    return _account(database, run, counts)
+
+
+def status(settings: Settings, run: int | None = None) -> Status:
+    """The account of all runs, with the last nightly one named; or the account of one run."""
+    with open_database(settings) as database:
+        row = database.find_run(run=run)
+        if run is not None and row is None:
+            raise FirstlightError(f"there is no run {run}")
+        counts = _counts(database, run, backlog=run is None)
+        offered = sum(count.posts for count in counts if count.state == "offered")
+        return Status(offered, _account(database, run, counts), RunRecord(*row) if row else None)

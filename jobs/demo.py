@@ -1,0 +1,68 @@
+"""A whole night, for a bundled cohort of invented participants."""
+
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from firstlight.core.errors import FirstlightError, Problem
+from firstlight.core.home import ensure_home
+from firstlight.core.settings import Settings
+from firstlight.jobs import analysis
+from firstlight.jobs.accounts import Account, status
+from firstlight.jobs.consent import import_roster, withdraw
+from firstlight.jobs.demo_files import read_cohort, write_cohort
+from firstlight.jobs.ingest import ingest
+from firstlight.jobs.nightly import run_nightly
+from firstlight.jobs.session import Progress, session, silent
+
+# Invented people must never reach a study's database, key, folder or topic.
+ISOLATED = ("database_url", "analyst_database_url", "master_key_file", "drop_folder", "kafka_topic")
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    story: str
+    scored: int
+    flagged: Counter[str]
+
+
+@dataclass(frozen=True)
+class Demo:
+    offered: int
+    account: Account
+    problems: tuple[Problem, ...]
+    people: tuple[Person, ...]
+
+
+def demo_settings(settings: Settings, home: Path | None = None) -> Settings:
+    """The same models and broker, with a new home and its embedded database."""
+    if home and home.exists() and any(home.iterdir()):
+        raise FirstlightError(f"the demo needs a new or empty folder, and {home} is not empty")
+    home = home or Path(tempfile.mkdtemp(prefix="firstlight-demo-"))
+    return settings.model_copy(update={"home": home.resolve(), **dict.fromkeys(ISOLATED)})
+
+
+def run_demo(settings: Settings, progress: Progress = silent) -> Demo:
+    """Enrol, ingest, let one participant withdraw, and run the night. Takes `demo_settings`."""
+    cohort = read_cohort()
+    roster, posts = write_cohort(cohort, ensure_home(settings) / "cohort")
+    with session(settings) as (_, keys):
+        import_roster(settings, roster)
+        taken = ingest(settings, posts, progress=progress)
+        for member in cohort:
+            if member.withdraws:
+                withdraw(settings, member.id)
+        night = run_nightly(settings, progress)
+        totals = status(settings)
+        sql = "select participant, post, condition, flagged from post_scores"
+        with analysis.query(settings, sql) as (_, rows):
+            scores = list(rows)
+
+    people = []
+    for member in cohort:
+        own = [row[1:] for row in scores if row[0] == keys.participant(member.id)]
+        flagged = Counter(condition for _, condition, is_flagged in own if is_flagged)
+        people.append(Person(member.id, member.story, len({post for post, *_ in own}), flagged))
+    return Demo(totals.offered, totals.account, taken.problems + night.problems, tuple(people))

@@ -1,0 +1,91 @@
+"""The nightly job. `run_nightly` calls the steps in a row; the DAG gives each its own task."""
+
+import json
+from contextlib import closing
+from dataclasses import asdict
+
+from firstlight.core.database import open_database
+from firstlight.core.errors import FirstlightError
+from firstlight.core.runs import Run
+from firstlight.core.settings import Settings
+from firstlight.jobs.accounts import Account, close_run
+from firstlight.jobs.ingest import collect_drop_folder, open_intake
+from firstlight.jobs.session import Progress, follow, session, silent
+from firstlight.processing.pipeline import Pipeline
+from firstlight.processing.profiles import build_pipeline
+from firstlight.processing.worker import Worker
+
+
+def run_nightly(
+    settings: Settings,
+    progress: Progress = silent,
+    *,
+    retry_failed: bool = False,
+    pipeline: Pipeline | None = None,
+) -> Account:
+    """Collect, land and score once. Pass a `pipeline` to keep its models loaded between runs."""
+    pipeline = pipeline or build_pipeline(settings)
+    with open_database(settings):  # keeps an embedded server up between the steps
+        run = start(settings, retry_failed=retry_failed, pipeline=pipeline)
+        collect(settings, run, progress)
+        land(settings, run, progress)
+        score(settings, run, progress, pipeline=pipeline)
+        return finish(settings, run)
+
+
+def start(
+    settings: Settings, *, retry_failed: bool = False, pipeline: Pipeline | None = None
+) -> int:
+    """Open a run, pinned to the configured model version, and give its number."""
+    pipeline = pipeline or build_pipeline(settings)
+    with session(settings) as (database, _):
+        database.register_model(
+            id=pipeline.version,
+            manifest=json.dumps(pipeline.manifest),
+            targets=json.dumps([asdict(target) for target in pipeline.scorer.targets]),
+            calibrated=pipeline.scorer.calibrated,
+        )
+        if retry_failed:
+            database.retry_failed()
+        return Run.start(database, "nightly", pipeline.version).id
+
+
+def collect(settings: Settings, run: int, progress: Progress = silent) -> None:
+    with (
+        session(settings) as (database, keys),
+        open_intake(settings, database, keys, Run(run)) as intake,
+    ):
+        follow(progress, "Collecting", collect_drop_folder(settings, intake))
+
+
+def land(settings: Settings, run: int, progress: Progress = silent) -> None:
+    if not settings.kafka_servers:
+        return
+
+    from firstlight.ingest.lander import drain
+    from firstlight.ingest.topic import open_topic
+
+    with session(settings) as (database, keys), open_topic(settings, keys.deployment) as topic:
+        follow(progress, "Landing", drain(topic, database, keys, Run(run)))
+
+
+def score(
+    settings: Settings, run: int, progress: Progress = silent, *, pipeline: Pipeline | None = None
+) -> None:
+    """Work until the inbox is empty. Several workers may do so for one run, on any machines."""
+    pipeline = pipeline or build_pipeline(settings)
+    with session(settings) as (database, keys):
+        pinned = database.find_run(run=run).model_version
+        if pinned != pipeline.version:
+            raise FirstlightError(
+                f"run {run} is pinned to model version {pinned}, but this worker has "
+                f"{pipeline.version}. Give every worker the same release and model settings."
+            )
+        worker = Worker(database, keys, Run(run), pipeline)
+        with closing(worker.work()) as batches:  # so that Ctrl-C hands the lease back
+            follow(progress, "Scoring", batches, database.backlog())
+
+
+def finish(settings: Settings, run: int) -> Account:
+    with open_database(settings) as database:
+        return close_run(database, run, backlog=True)
