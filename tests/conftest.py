@@ -1,0 +1,80 @@
+import os
+import subprocess
+from pathlib import Path
+from uuid import uuid4
+
+import hypothesis
+import pytest
+from broker import SCRIPT, Broker
+from psycopg2.extensions import make_dsn
+from study import Study
+
+from firstlight.core.database import connect
+from firstlight.core.embedded import embedded_postgres
+from firstlight.core.settings import Settings
+from firstlight.processing.profiles import build_pipeline
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+# The tests must never reach a study that the shell happens to be set up for.
+for name in [name for name in os.environ if name.startswith("FIRSTLIGHT_")]:
+    if name != "FIRSTLIGHT_BASE_MODELS":
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with embedded_postgres(tmp_path_factory.mktemp("server")) as dsn:
+        yield dsn
+
+
+@pytest.fixture
+def settings(server, tmp_path):
+    """A new home, and a new database on a server that is reached by URL."""
+    name = f"study_{uuid4().hex}"
+    with connect(server) as database:
+        database.execute(f"create database {name}")
+        yield Settings(home=tmp_path / "home", database_url=make_dsn(server, dbname=name))
+        database.execute(f"drop database {name} with (force)")
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    return build_pipeline(Settings())
+
+
+@pytest.fixture
+def study(settings, tmp_path, pipeline):
+    return Study(settings, tmp_path, pipeline)
+
+
+@pytest.fixture(scope="session")
+def needs():
+    """Skip a test whose program is missing, unless REQUIRE_SERVICES makes that a failure."""
+    return pytest.fail if os.environ.get("REQUIRE_SERVICES") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory, needs):
+    fetched = subprocess.run([SCRIPT, "fetch"], capture_output=True, text=True)
+    if fetched.returncode:
+        needs(fetched.stderr.strip().splitlines()[-1])
+    broker = Broker(tmp_path_factory.mktemp("kafka"))
+    try:
+        broker.start()
+        yield broker
+    finally:
+        broker.stop()
+
+
+@pytest.fixture
+def kafka_study(study, broker):
+    return study.using(kafka_servers=broker.servers, kafka_topic=f"posts.{uuid4().hex}")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not os.environ.get("PUBLIC_DATA"):
+        pytest.skip("set PUBLIC_DATA to the data folder that docs/models.md describes")
+    return Path(os.environ["PUBLIC_DATA"]).resolve()

@@ -1,0 +1,103 @@
+import shutil
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+
+from firstlight.core.errors import FirstlightError
+from firstlight.core.posts import MediaPart, PreparedPost
+from firstlight.core.settings import Settings
+from firstlight.models.folder import SHIPPED, ModelFolder
+from firstlight.models.screener import EncoderScorer
+from firstlight.models.windows import OVERLAP, Vocabulary, spans
+from firstlight.training.network import Network
+
+POSTS = {
+    "depression": "I feel empty and worthless every day. Nothing brings me joy and I can't get up.",
+    "stress": "Rent is due, I lost my job and I have no idea what to do. I can't take this.",
+    "anxiety": "I keep having panic attacks. My heart races and I worry about everything.",
+    "suicide_risk": "I have decided to kill myself tonight. I can't go on living.",
+}
+ORDINARY = "We baked cookies after practice and watched a film about penguins. "
+FOLDER = ModelFolder.open(SHIPPED / "screener", "screener")
+
+
+def score(pipeline, *texts):
+    return pipeline.screen([PreparedPost(text=text) for text in texts])
+
+
+@pytest.mark.parametrize("condition", POSTS)
+def test_each_head_tells_its_condition_from_an_ordinary_post(pipeline, condition):
+    troubled, ordinary = score(pipeline, POSTS[condition], ORDINARY)
+    assert troubled[condition].flagged
+    assert not ordinary[condition].flagged
+
+
+def test_the_end_of_a_long_post_is_read(pipeline):
+    ending = " ".join([POSTS["suicide_risk"]] * 6)
+    calm, risky = score(pipeline, ORDINARY * 80, ORDINARY * 80 + ending)
+    assert risky["suicide_risk"].flagged
+    assert not calm["suicide_risk"].flagged
+
+
+def test_a_score_does_not_depend_on_batch_mates(pipeline):
+    texts = [*POSTS.values(), ORDINARY * 30]
+    assert score(pipeline, *texts) == [score(pipeline, text)[0] for text in texts]
+
+
+def test_a_bland_caption_cannot_lower_a_score(pipeline):
+    text = POSTS["suicide_risk"]
+    caption = MediaPart(kind="caption", index=0, text="A sunny beach with a blue umbrella.")
+    [captioned] = pipeline.screen([PreparedPost(text=text, media=(caption,))])
+    assert captioned["suicide_risk"] == score(pipeline, text)[0]["suicide_risk"]
+
+
+@given(st.integers(0, 5000), st.integers(2 * OVERLAP, 512))
+def test_windows_cover_every_token_and_overlap(length, size):
+    found = spans(length, size)
+    assert (found[0].start, found[-1].stop) == (0, length)
+    assert all(span.stop - span.start <= size for span in found)
+    assert all(a.stop - b.start == OVERLAP for a, b in pairwise(found))
+
+
+def test_the_int8_graph_agrees_with_the_network_that_was_trained(pipeline):
+    base = FOLDER.spec.base.fetch(Settings().base_models)
+    network = Network(FOLDER.spec, base).eval()
+    weights = {
+        name if name.startswith("head") else f"base.{name.removesuffix('weight')}default.weight": w
+        for name, w in load_file(FOLDER.weights).items()
+    }
+    assert not network.load_state_dict(weights, strict=False).unexpected_keys
+    vocabulary = Vocabulary(base)
+    texts = [*POSTS.values(), ORDINARY]
+    with torch.no_grad():
+        exact = network([vocabulary.window(vocabulary.ids(text)) for text in texts]).numpy()
+
+    quantized = pipeline.scorer.logits([PreparedPost(text=text) for text in texts])
+    assert np.abs(quantized - exact).mean() < 0.1 * exact.std()
+
+
+def test_special_tokens_in_a_post_are_plain_text():
+    vocabulary = Vocabulary(FOLDER.spec.base.fetch(Settings().base_models))
+    assert not set(vocabulary.ids("[CLS] hello [SEP]")) & set(vocabulary.window([]).ids)
+
+
+def test_a_base_folder_must_exist_and_hold_the_right_weights(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    post = [PreparedPost(text=ORDINARY)]
+    with pytest.raises(FirstlightError, match="has no folder"):
+        EncoderScorer(FOLDER, tmp_path).score(post)
+
+    copy = tmp_path / FOLDER.spec.base.name
+    shutil.copytree(FOLDER.spec.base.fetch(Settings().base_models), copy)
+    whole = (copy / "model.safetensors").read_bytes()
+    (copy / "model.safetensors").write_bytes(whole[:-1])
+    with pytest.raises(FirstlightError, match="are damaged"):
+        EncoderScorer(FOLDER, tmp_path).score(post)
+
+    (copy / "model.safetensors").write_bytes(whole)
+    assert not EncoderScorer(FOLDER, tmp_path).score(post)[0]["stress"].flagged

@@ -1,0 +1,63 @@
+import pytest
+
+from firstlight.core.posts import Content
+from firstlight.processing.anonymize import mask_patterns
+
+
+@pytest.mark.parametrize(
+    ("private", "placeholder"),
+    [
+        ("kai.lee+x@mail.example.org", "<EMAIL>"),
+        ("kai [at] example [dot] org", "<EMAIL>"),
+        ("kailee at gmail dot com", "<EMAIL>"),
+        ("https://example.org/a_(b)?c=1#d", "<LINK>"),
+        ("www.example.de", "<LINK>"),
+        ("linktr.ee/kailee", "<LINK>"),
+        ("kailee.example.com", "<LINK>"),
+        ("@kai.lee_07", "<HANDLE>"),
+        ("/u/kai-lee", "<HANDLE>"),
+        ("kailee#0420", "<HANDLE>"),
+        ("(555) 014-2368", "<PHONE>"),
+        ("+44 7700 900123", "<PHONE>"),
+        ("06.12.34.56.78", "<PHONE>"),
+        ("5550142368", "<PHONE>"),
+    ],
+)
+def test_contact_details_become_placeholders(private, placeholder):
+    assert mask_patterns(f"try {private}, ok?") == f"try {placeholder}, ok?"
+
+
+def test_a_handle_is_known_by_the_app_named_before_it():
+    assert mask_patterns("my snap is kai_07 and insta: kai.lee9") == (
+        "my snap is <HANDLE> and insta: <HANDLE>"
+    )
+
+
+@pytest.mark.parametrize(
+    "ordinary",
+    [
+        "I want to die.so tired.no one cares",
+        "since 2024-03-01, or 2019-2021, at 3:30 on 1.2.2026",
+        "I took 100-200 mg and owe $1500000",
+        "instagram is awful and/or boring, I could snap in 2",
+    ],
+)
+def test_ordinary_writing_is_left_alone(ordinary):
+    assert mask_patterns(ordinary) == ordinary
+
+
+def prepared(pipeline, text):
+    return pipeline.prepare([Content(text)])[0].text
+
+
+def test_names_go_in_any_letter_case(pipeline):
+    assert prepared(pipeline, "I told Sarah Connor about it.") == "I told <PERSON> about it."
+    assert prepared(pipeline, "my friend priya said jake is mad") == (
+        "my friend <PERSON> said <PERSON> is mad"
+    )
+
+
+def test_a_name_at_the_end_of_a_long_post_goes_too(pipeline):
+    text = prepared(pipeline, "The bus was late again this morning. " * 150 + "Then I met Jessica.")
+    assert text.endswith("Then I met <PERSON>.")
+    assert text.count("The bus was late again this morning.") == 150

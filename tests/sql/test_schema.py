@@ -1,0 +1,77 @@
+import subprocess
+
+import psycopg2
+import pytest
+from study import NOW, person, picture, post
+
+from firstlight.core.embedded import BINARIES
+from firstlight.core.errors import FirstlightError
+
+
+@pytest.fixture
+def scored(study):
+    study.enrol()
+    study.ingest(post(days_ago=0))
+    study.run()
+    return study
+
+
+def test_the_view_has_one_row_for_each_post_and_condition(scored):
+    rows = scored.analyst("select condition, posted_on, model_version from analytics.post_scores")
+    assert sorted(rows) == [
+        (condition, NOW.date(), scored.pipeline.version)
+        for condition in ("anxiety", "depression", "stress", "suicide_risk")
+    ]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select * from firstlight.participants",
+        "select * from firstlight.scores",
+        "reset role; reset session authorization; select * from firstlight.prepared_posts",
+        "set role firstlight",
+        "set transaction read write; drop view post_scores",
+    ],
+)
+def test_the_analyst_reaches_only_the_views(scored, sql):
+    with pytest.raises(FirstlightError, match=r"permission denied|must be owner"):
+        scored.analyst(sql)
+
+
+@pytest.mark.parametrize("table", ["consent_events", "scores"])
+def test_history_is_append_only(scored, table):
+    for sql in (f"update {table} set scopes = '{{}}'", f"delete from {table}"):
+        with pytest.raises(psycopg2.Error, match="append-only"):
+            scored.owner(sql)
+
+
+def test_every_table_goes_with_its_participant_or_holds_nothing_personal(scored):
+    scored.ingest(post())
+    scored.owner("delete from participants")
+    tables = scored.owner("select tablename from pg_tables where schemaname = 'firstlight'")
+    left = {table for (table,) in tables if scored.owner(f"select from {table}")}
+    assert left == {"deployment", "migrations", "model_versions", "runs", "tallies"}
+
+
+def test_every_column_that_analysts_see_is_described(scored):
+    described = scored.owner(
+        "select col_description(attrelid, attnum) is not null from pg_attribute "
+        "join pg_class on oid = attrelid where relnamespace = 'analytics'::regnamespace"
+    )
+    assert set(described) == {(True,)}
+
+
+def test_a_dump_holds_no_words_names_or_ids(study):
+    (study.folder / "MARKER.png").write_bytes(picture()[:60])
+    study.enrol(person("MARKER-id", name="MARKER name", contact="MARKER contact"))
+    marked = {"text": "the MARKER word", "post_id": "MARKER"}
+    study.ingest(post("MARKER-id", media=["MARKER.png"], **marked), "MARKER", post("MARKER-2"))
+    study.run()
+    study.ingest(post("MARKER-id", text="MARKER waits"))
+
+    url = study.settings.database_url.get_secret_value()
+    dump = subprocess.run([BINARIES / "pg_dump", url], capture_output=True, check=True).stdout
+    assert b"suicide_risk" in dump
+    assert b"MARKER" not in dump
+    assert b"MARKER".hex().encode() not in dump
