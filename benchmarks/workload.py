@@ -1,0 +1,34 @@
+"""The posts that the benchmarks time."""
+
+import json
+import os
+import platform
+import random
+from pathlib import Path
+
+from firstlight.jobs.demo_files import read_cohort
+from firstlight.models.encoder import cores
+
+DREADDIT_POSTS, DREADDIT_WORDS, DREADDIT_SPREAD = 715, 86, 30
+
+
+def add_posts_option(parser):
+    data = os.environ.get("PUBLIC_DATA")
+    default = Path(data, "text", "dreaddit.jsonl") if data else None
+    parser.add_argument("--posts", type=Path, default=default, help="JSON Lines with `text`")
+
+
+def load_posts(path):
+    if path:
+        with path.open(encoding="utf-8") as lines:
+            rows = [json.loads(line) for line in lines]
+        return [row["text"] for row in rows if row.get("split", "test") == "test"]
+    rng = random.Random(0)
+    sentences = [post.text for member in read_cohort() for post in member.posts]
+    sentences = [text for text in sentences if text[:1].isalpha()]
+    lengths = (max(10, rng.gauss(DREADDIT_WORDS, DREADDIT_SPREAD)) for _ in range(DREADDIT_POSTS))
+    return [" ".join(" ".join(rng.choices(sentences, k=40)).split()[: int(n)]) for n in lengths]
+
+
+def describe_machine():
+    return f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}"
