@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 SPACY_MODEL ?= build/en_core_web_lg
 BROKER := scripts/kafka/broker.sh
 
-.PHONY: demo test lint bench kafka kafka-stop
+.PHONY: demo test lint bench bench-one-pass bench-gpu kafka kafka-stop
 
 demo: .venv/has-product
 	@$(BIN)/firstlight demo
@@ -24,6 +24,12 @@ lint: .venv/has-tools
 
 bench: .venv/has-bench $(SPACY_MODEL)
 	$(BIN)/python benchmarks/text_job.py --spacy-model $(SPACY_MODEL) $(ARGS)
+
+bench-one-pass: .venv/has-bench
+	$(BIN)/python benchmarks/one_pass.py $(ARGS)
+
+bench-gpu: .venv/has-bench
+	$(BIN)/python benchmarks/full_size.py $(ARGS)
 
 kafka:
 	@$(BROKER) start $(CURDIR)/build/kafka/broker $(KAFKA_PORT) $$(($(KAFKA_PORT) + 1))
@@ -50,9 +56,9 @@ $(BIN)/python:
 	@touch $@
 
 .venv/has-tools: .venv/has-product
-	$(INSTALL) '.[airflow,dev]'
+	$(INSTALL) '.[airflow,dev,gpu]'
 	@touch $@
 
 .venv/has-bench: .venv/has-product
-	$(INSTALL) '.[bench]'
+	$(INSTALL) '.[bench,gpu]'
 	@touch $@

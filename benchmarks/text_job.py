@@ -19,7 +19,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
-from workload import add_posts_option, describe_machine, load_posts
+from workload import add_posts_option, describe_machine, load_posts, sample_by_length
 
 from firstlight.core.posts import CONDITIONS, Content
 from firstlight.core.settings import Settings
@@ -67,7 +67,7 @@ def presidio(spacy_model):
 
 def stock(texts, folder, spacy_model):
     """Presidio, then one roberta-base pipeline for each condition. It stores nothing."""
-    from firstlight.models.loading import transformers
+    from firstlight.models.quiet import transformers
 
     anonymize = presidio(spacy_model)
     # The heads are untrained, which costs the same time.
@@ -87,7 +87,7 @@ def tuned(texts, folder, spacy_model):
     import torch
     from onnxruntime.quantization import quantize_dynamic
 
-    from firstlight.models.loading import transformers
+    from firstlight.models.quiet import transformers
 
     anonymize = presidio(spacy_model)
     tokenizer = transformers.AutoTokenizer.from_pretrained(STOCK_MODEL)
@@ -150,11 +150,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add_posts_option(parser)
     parser.add_argument("--spacy-model", default="en_core_web_lg", help="a name or a folder")
-    parser.add_argument("--stock-every", type=int, default=8, help="the slow stacks' sample")
+    parser.add_argument("--sample", type=int, default=96, help="posts for the two slow stacks")
     options = parser.parse_args()
     texts = load_posts(options.posts)
-    # Every nth by length, so that the sample is as long on average as the whole.
-    sample = sorted(texts, key=len)[options.stock_every // 2 :: options.stock_every]
+    sample = sample_by_length(texts, options.sample)
 
     route = "through Kafka" if os.environ.get("FIRSTLIGHT_KAFKA_SERVERS") else "with no broker"
     print(f"{describe_machine()}; four conditions; {route}")

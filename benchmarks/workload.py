@@ -30,5 +30,12 @@ def load_posts(path):
     return [" ".join(" ".join(rng.choices(sentences, k=40)).split()[: int(n)]) for n in lengths]
 
 
+def sample_by_length(texts, count):
+    """One from the middle of each band of length, so the sample is about as long as the whole."""
+    ordered = sorted(texts, key=len)
+    count = min(count, len(texts))
+    return [ordered[int((band + 0.5) * len(texts) / count)] for band in range(count)]
+
+
 def describe_machine():
     return f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}"

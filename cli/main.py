@@ -8,10 +8,11 @@ import signal
 import sys
 from pathlib import Path
 from typing import Annotated
+from uuid import UUID
 
 import typer
 
-from firstlight.cli import consent, modelling
+from firstlight.cli import consent, modelling, training
 from firstlight.cli.output import (
     finish,
     load_settings,
@@ -100,7 +101,7 @@ def status(
 
 @app.command()
 def doctor() -> None:
-    """Check the database, the master key, the broker and the models."""
+    """Check the database, the master key, the broker, GPU memory and the models."""
     from firstlight.jobs.doctor import examine
 
     checks = list(examine(load_settings()))
@@ -118,8 +119,21 @@ def sql(query: Annotated[str, typer.Argument(help="Such as: select * from post_s
         show_rows(columns, rows)
 
 
+@app.command()
+def explain(post: Annotated[UUID, typer.Argument(help="The `post` of a flagged score.")]) -> None:
+    """Have the language model say why a post may have been flagged."""
+    from firstlight.jobs.explanations import explain
+
+    found = explain(load_settings(), post)
+    say(f"Flagged for: {', '.join(found.conditions)}")
+    say(f"Model-written by version {found.written_by}. It may be wrong, and is no diagnosis.\n")
+    say(found.text)
+
+
 app.add_typer(consent.app, name="consent")
 app.add_typer(modelling.app)
+app.add_typer(training.app, name="train")
+app.add_typer(modelling.model_app, name="model")
 
 
 def main() -> None:

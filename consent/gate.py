@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from uuid import UUID
 
 from firstlight.core.database import Database
@@ -42,9 +42,20 @@ class Verdict:
 _NOT_ENROLLED = Verdict(dict.fromkeys(SCOPES, "not enrolled"))
 
 
-def check(database: Database, posts: Sequence[tuple[UUID, datetime]]) -> list[Verdict]:
-    """A verdict for each pair of participant and time of posting."""
-    rows = database.gate(participants=[who for who, _ in posts], times=[at for _, at in posts])
+class Dated(NamedTuple):
+    """Whose post it is, when it was posted, and when it was last edited."""
+
+    participant: UUID
+    posted_at: datetime
+    written_at: datetime
+
+
+def check(database: Database, posts: Sequence["Dated | Queued"]) -> list[Verdict]:
+    rows = database.gate(
+        participants=[post.participant for post in posts],
+        posted=[post.posted_at for post in posts],
+        written=[post.written_at for post in posts],
+    )
     verdicts = {row.position: Verdict(row.refusals) for row in rows}
     return [verdicts.get(position, _NOT_ENROLLED) for position in range(len(posts))]
 
@@ -53,6 +64,7 @@ class Queued(Protocol):
     id: int
     participant: UUID
     posted_at: datetime
+    written_at: datetime
     scopes: list[str]
 
 
@@ -62,7 +74,7 @@ def recheck(database: Database, run: Run, queued: Sequence[Queued]) -> dict[int,
     Call it in a transaction: it locks the participants, so no withdrawal can come between.
     """
     database.lock_participants(participants=list({post.participant for post in queued}))
-    verdicts = check(database, [(post.participant, post.posted_at) for post in queued])
+    verdicts = check(database, queued)
     kept, refused = {}, {}
     for post, verdict in zip(queued, verdicts, strict=True):
         if reason := verdict.refusal(post.scopes):

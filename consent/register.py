@@ -24,9 +24,9 @@ class Grant:
     occurred_at: datetime
     scopes: list[str]
     birth_date: date
-    form_version: str | None
-    posts_from: datetime | None
-    ends_at: datetime | None
+    form_version: str | None = None
+    posts_from: datetime | None = None
+    ends_at: datetime | None = None
 
     def within(self, other: "Grant") -> bool:
         """Whether this allows nothing that `other`, a form of the same date, does not."""
@@ -42,29 +42,33 @@ def record_entry(database: Database, keys: Keyring, entry: RosterEntry) -> Chang
     """Add what is new in a roster entry to the history."""
     participant = keys.participant(entry.participant_id)
     history = [Grant(*row) for row in database.grant_history(participant=participant)]
-    own = Grant(
-        "participant",
-        entry.consented_at,
-        list(entry.scopes),
-        entry.birth_date,
-        entry.form_version,
-        entry.posts_from,
-        entry.ends_at,
-    )
-    grants = [own]
-    if entry.guardian_consented_at:
-        guardian = replace(own, actor="guardian", occurred_at=entry.guardian_consented_at)
-        grants.append(_as_signed(guardian, own, history))
-    new = [grant for grant in grants if _is_news(grant, history)]
+    own = _own_grant(entry, history)
+    new = [own] if _is_news(own, history) else []
     ordered = sorted(history + new, key=lambda grant: grant.occurred_at)
     in_force = [grant for grant in ordered if grant.actor == "participant"][-1] == own
+    if entry.guardian_consented_at:
+        guardian = _guardian_grant(entry.guardian_consented_at, own, history)
+        if _is_news(guardian, history) if in_force else not _versions(guardian, history):
+            new.append(guardian)
     if in_force:
         _save_details(database, keys, participant, entry)
     for grant in new:
         database.record_grant(participant=participant, **asdict(grant))
-    if not in_force:
-        return "outdated"
-    return "enrolled" if not history else "updated" if new else "unchanged"
+    if new:
+        return "updated" if history else "enrolled"
+    return "unchanged" if in_force else "outdated"
+
+
+def _own_grant(entry: RosterEntry, history: list[Grant]) -> Grant:
+    """A blank cell leaves the form's recorded value, so that a slimmer file reopens nothing."""
+    grant = Grant("participant", entry.consented_at, list(entry.scopes), entry.birth_date)
+    recorded = [grant, *_versions(grant, history)][-1]
+    return replace(
+        grant,
+        form_version=entry.form_version or recorded.form_version,
+        posts_from=entry.posts_from or recorded.posts_from,
+        ends_at=entry.ends_at or recorded.ends_at,
+    )
 
 
 def _versions(grant: Grant, history: list[Grant]) -> list[Grant]:
@@ -77,15 +81,16 @@ def _is_news(grant: Grant, history: list[Grant]) -> bool:
     return grant not in versions or (grant != versions[-1] and grant.within(versions[-1]))
 
 
-def _as_signed(guardian: Grant, own: Grant, history: list[Grant]) -> Grant:
+def _guardian_grant(signed_at: datetime, own: Grant, history: list[Grant]) -> Grant:
     """A guardian's old signature does not stretch to a form that the participant signed later."""
-    versions = _versions(guardian, history)
-    earlier_form = any(
-        grant.actor == "participant" and grant.occurred_at < own.occurred_at for grant in history
-    )
-    if versions and earlier_form and guardian.occurred_at.date() < own.occurred_at.date():
-        return versions[-1]
-    return guardian
+    day, form = signed_at.date(), own
+    earlier = [g for g in history if g.actor == "participant" and g.occurred_at < own.occurred_at]
+    if earlier and signed_at < own.occurred_at:
+        if known := [g for g in history if g.actor == "guardian" and g.occurred_at.date() == day]:
+            return known[-1]
+        if following := [grant for grant in earlier if grant.occurred_at.date() >= day]:
+            form = _versions(following[0], history)[-1]
+    return replace(form, actor="guardian", occurred_at=signed_at)
 
 
 def _save_details(database: Database, keys: Keyring, participant: UUID, entry: RosterEntry) -> None:

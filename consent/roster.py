@@ -13,6 +13,9 @@ from firstlight.core.errors import Problem
 from firstlight.core.fields import Day, EndMoment, Identifier, Moment, PastMoment, Record, Text
 from firstlight.core.tables import Row, read_table
 
+_ENDING = re.compile(r"(^|_)(end(s|ed|date)?|until|expir\w*|withdr\w*|revok\w*)(_|$)")
+_NO = ("", "0", "n", "no", "false")
+
 
 def _scopes(cell: object) -> tuple[str, ...]:
     written = " ".join(map(str, cell)) if isinstance(cell, list) else str(cell or "")
@@ -44,6 +47,17 @@ class RosterEntry(Record):
             if name.startswith("group_") and cell is not None and str(cell).strip()
         }
         return cells | {"groups": groups}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_end_is_overlooked(cls, cells: dict[str, Any]) -> dict[str, Any]:
+        for name in cells.keys() - cls.model_fields.keys():
+            if _ENDING.search(name) and str(cells[name] or "").strip().lower() not in _NO:
+                raise ValueError(
+                    f"the column {name} seems to end this consent, but is not read. Rename it to "
+                    "ends_at, or remove it and use `firstlight consent withdraw`"
+                )
+        return cells
 
     @model_validator(mode="after")
     def _dates_agree(self) -> Self:

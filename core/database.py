@@ -21,7 +21,11 @@ from firstlight.core.settings import Settings
 psycopg2.extras.register_uuid()
 
 _OLDEST_SERVER = 14  # for multiranges
-_DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 60, "application_name": "firstlight"}
+_DEFAULTS: dict[str, Any] = {
+    "connect_timeout": 10,
+    "keepalives_idle": 60,
+    "application_name": "firstlight",
+}
 
 
 @cache

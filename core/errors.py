@@ -24,6 +24,10 @@ class Problem:
     place: str
     cause: str
 
+    def __post_init__(self) -> None:
+        for name in ("place", "cause"):  # a file's name need not be UTF-8
+            object.__setattr__(self, name, getattr(self, name).encode(errors="replace").decode())
+
     def __str__(self) -> str:
         return f"{self.place}: {self.cause}"
 

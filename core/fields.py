@@ -122,9 +122,10 @@ def _paths(cell: object) -> list[str]:
     return [_text(path).strip().replace("\\", "/") for path in paths if path.strip()]
 
 
-Moment = Annotated[datetime, BeforeValidator(_moment)]
+_InUtc = AfterValidator(lambda moment: moment.astimezone(UTC))
+Moment = Annotated[datetime, BeforeValidator(_moment), _InUtc]
 PastMoment = Annotated[Moment, AfterValidator(_past)]
-EndMoment = Annotated[datetime, BeforeValidator(_end)]
+EndMoment = Annotated[datetime, BeforeValidator(_end), _InUtc]
 Day = Annotated[date, BeforeValidator(lambda cell: _moment(cell).date())]
 Text = Annotated[str, BeforeValidator(_text)]
 Identifier = Annotated[str, BeforeValidator(_identifier)]

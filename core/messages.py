@@ -14,12 +14,13 @@ MAX_BYTES = 8 * 2**20
 
 
 class Header(BaseModel):
-    """What the database may know of a post. Both ids are keyed hashes."""
+    """What the database may know of a post. The three ids are keyed hashes."""
 
     model_config = ConfigDict(frozen=True)
 
     post: UUID
     digest: UUID
+    words: UUID
     platform: str
     posted_at: AwareDatetime
     written_at: AwareDatetime

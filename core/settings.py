@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import platformdirs
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from firstlight.core.errors import FirstlightError
@@ -37,11 +37,40 @@ class Settings(BaseSettings):
     kafka_username: str | None = None
     kafka_password: SecretStr | None = None
 
-    profile: Literal["cpu"] = "cpu"
+    profile: Literal["cpu", "gpu"] = "cpu"
     base_models: Place | None = None
     screener: Place | None = None
     name_tagger: Place | None = None
     captioner: str | None = None
+
+    language_model: str | None = None
+    adapter: Place | None = None
+    device: Literal["cuda", "cpu"] = "cuda"
+    batch_tokens: int | None = Field(None, ge=1)
+
+    endpoint_url: HttpUrl | None = None
+    endpoint_api_key: SecretStr | None = None
+    endpoint_concurrency: int = Field(8, ge=1, le=256)
+
+    @model_validator(mode="after")
+    def _chosen_models_are_used(self) -> Self:
+        """A model that is named and then ignored would give scores from another, silently."""
+        if self.endpoint_url:
+            if not self.language_model or self.adapter or self.screener:
+                raise ValueError(
+                    "FIRSTLIGHT_ENDPOINT_URL needs the served model's name in "
+                    "FIRSTLIGHT_LANGUAGE_MODEL, and no FIRSTLIGHT_ADAPTER or FIRSTLIGHT_SCREENER"
+                )
+            loopback = self.endpoint_url.host in ("localhost", "127.0.0.1", "[::1]")
+            if self.endpoint_url.scheme != "https" and not loopback:
+                raise ValueError("FIRSTLIGHT_ENDPOINT_URL must use https, unless it is on loopback")
+        elif self.profile == "cpu" and (self.language_model or self.adapter):
+            raise ValueError(
+                "FIRSTLIGHT_LANGUAGE_MODEL and FIRSTLIGHT_ADAPTER need FIRSTLIGHT_PROFILE=gpu"
+            )
+        elif self.profile == "gpu" and self.screener:
+            raise ValueError("FIRSTLIGHT_SCREENER needs FIRSTLIGHT_PROFILE=cpu")
+        return self
 
     @model_validator(mode="after")
     def _kafka_security_is_used(self) -> Self:

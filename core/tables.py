@@ -20,6 +20,8 @@ SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 MAX_LINE = 2**20
 _HEADER_WITHIN = 20  # lines
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[\d :.+TZUCAPM-]{0,30}|\d{10}")
+_QUOTES = "check its quotation marks, or use JSON Lines"
 _NOT_UTF8 = 'is not UTF-8 text; save the file as UTF-8 (in Excel, "CSV UTF-8")'
 
 
@@ -120,6 +122,8 @@ def _csv_header(lines: _Lines, required: list[str], name: str) -> tuple[list[str
             if not missing:
                 if twice := [c for c in columns if c and columns.count(c) > 1]:
                     raise BadInputError(f"{name}: the column {twice[0]} appears twice")
+                while not columns[-1]:
+                    columns.pop()
                 return columns, delimiter
         if number == _HEADER_WITHIN:
             break
@@ -128,6 +132,7 @@ def _csv_header(lines: _Lines, required: list[str], name: str) -> tuple[list[str
 
 def _csv_rows(lines: _Lines, required: list[str], name: str) -> Iterator[tuple[int, Cells | str]]:
     columns, delimiter = _csv_header(lines, required, name)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))  # a long cell is still one cell
     taken: list[tuple[int, str]] = []
 
     def take() -> Iterator[str]:
@@ -139,10 +144,10 @@ def _csv_rows(lines: _Lines, required: list[str], name: str) -> Iterator[tuple[i
         taken.clear()
         try:
             reader = csv.reader(take(), delimiter=delimiter, strict=True, skipinitialspace=True)
-            cells = next(reader, None)
-            if cells is None:
-                return
+            cells = next(reader)
             fault = _misfit(cells, columns, delimiter)
+        except StopIteration:
+            return
         except csv.Error as error:
             fault = f"has a quotation mark out of place, or a cell too long ({error})"
         number = taken[0][0]
@@ -152,12 +157,23 @@ def _csv_rows(lines: _Lines, required: list[str], name: str) -> Iterator[tuple[i
             yield number, _fault(taken[0][1]) or fault
         elif faults := [found for _, line in taken if (found := _fault(line))]:
             yield number, faults[0]
+        elif any(_reads_as_row(line, cells, delimiter) for _, line in taken[1:]):
+            # Either reading could give one person's words to another, so neither is taken.
+            yield number, f"runs to line {taken[-1][0]} over what look like other rows; {_QUOTES}"
         elif any(map(str.strip, cells)) and [_column(cell[:80]) for cell in cells] != columns:
             yield number, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
 
 
 def _misfit(cells: list[str], columns: list[str], delimiter: str) -> str | None:
-    unnamed = (cell for index, cell in enumerate(cells) if not any(columns[index : index + 1]))
-    if len(cells) > len(columns) and any(map(str.strip, unnamed)):
+    if any(map(str.strip, cells[len(columns) :])):
         return f"has more cells than the header; put a cell that holds {delimiter!r} in quotes"
     return None
+
+
+def _reads_as_row(line: str, cells: list[str], delimiter: str) -> bool:
+    """Whether a line inside a quoted cell has a date in the column where its own row has one."""
+    others = line.split(delimiter, len(cells))
+    return any(
+        _DATE.fullmatch(own) and _DATE.fullmatch(other.strip())
+        for own, other in zip(cells, others if len(others) >= len(cells) else (), strict=False)
+    )

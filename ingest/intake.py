@@ -65,8 +65,11 @@ class Intake:
             else:
                 rows.append(row)
         authors = [self.keys.participant(row.record.participant_id) for row in rows]
-        times = [row.record.created_at for row in rows]
-        verdicts = gate.check(self.database, list(zip(authors, times, strict=True)))
+        dated = [
+            gate.Dated(author, row.record.created_at, row.record.written_at)
+            for author, row in zip(authors, rows, strict=True)
+        ]
+        verdicts = gate.check(self.database, dated)
         data_keys = self.keys.by_participant(self.database, authors)
         for row, author, verdict in zip(rows, authors, verdicts, strict=True):
             if reason := verdict.refusal(row.record.scopes):
@@ -94,13 +97,16 @@ class Intake:
 
         identity = self.keys.pseudonym("post", post.participant_id, post.platform, post.post_id)
         # A spreadsheet changes line ends and outer spaces, and that is no edit.
-        words = "\n".join(text.strip().splitlines())
+        words = self.keys.pseudonym("words", identity.hex, *text.strip().splitlines())
+        # So that a post can be scored again once `faces` is granted or withdrawn.
+        faces = ["faces"] if media.images and verdict.allows("faces") else []
         header = Header(
             post=identity,
-            digest=self.keys.pseudonym("revision", identity.hex, words, *media.digests),
+            digest=self.keys.pseudonym("revision", words.hex, *media.digests, *faces),
+            words=words,
             platform=post.platform,
             posted_at=post.created_at,
-            written_at=post.edited_at or post.created_at,
+            written_at=post.written_at,
             whole=not media.problems,
             scopes=tuple(scope for scope in scopes if scope != "images" or media.images),
         )

@@ -30,6 +30,7 @@ def land(database: Database, keys: Keyring, run: Run, messages: list[tuple[str, 
     database.lock_participants(participants=list({each.participant for each in arrivals}))
     known = database.known_revisions(posts=[each.header.post for each in arrivals])
     seen = {(row.post, row.digest) for row in known}
+    wordings = {row.words for row in known}
     stored = {row.post: row for row in known if row.state != "superseded"}
 
     new: list[_Arrival] = []
@@ -42,8 +43,9 @@ def land(database: Database, keys: Keyring, run: Run, messages: list[tuple[str, 
         seen.add((header.post, header.digest))
         new.append(arrival)
         rival = newest[header.post].header if header.post in newest else stored.get(header.post)
-        # The later edit wins; then a copy with all its images; then the later arrival.
-        if rival and (header.written_at, header.whole) < (rival.written_at, rival.whole):
+        replaces = rival is None or _replaces(header, rival, header.words in wordings)
+        wordings.add(header.words)
+        if not replaces:
             arrival.state = "superseded"
             continue
         if header.post in newest:
@@ -57,6 +59,15 @@ def land(database: Database, keys: Keyring, run: Run, messages: list[tuple[str, 
         messages=[arrival.message for arrival in new],
     )
     run.save(database)
+
+
+def _replaces(arrival: Header, current: Header, words_seen: bool) -> bool:
+    """The later edit wins. At equal times the later arrival does, unless it is a step back."""
+    if arrival.written_at != current.written_at:
+        return arrival.written_at > current.written_at
+    if arrival.words == current.words:
+        return arrival.whole >= current.whole
+    return not words_seen
 
 
 def _row(arrival: _Arrival) -> Mapping[str, object]:

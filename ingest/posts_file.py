@@ -1,6 +1,8 @@
 """The source for posts files: JSON Lines or CSV, with images under the file's folder."""
 
+import re
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +13,13 @@ from firstlight.core.fields import Identifier, PastMoment, Paths, Record, Text
 from firstlight.core.tables import Row, read_table
 
 
+def _platform(name: str) -> str:
+    # It is stored in the clear, and an unquoted comma can push half of a post into this column.
+    if not re.fullmatch(r"[\w.+-]{1,32}", name):
+        raise ValueError("must be one word, such as reddit")
+    return name.lower()
+
+
 class OwnPost(Record):
     """A post in a file that is all one participant's, so it need not name them."""
 
@@ -18,14 +27,20 @@ class OwnPost(Record):
     post_id: Identifier
     created_at: PastMoment
     text: Text
-    platform: Annotated[Identifier, AfterValidator(str.lower)] = "unspecified"
+    platform: Annotated[Identifier, AfterValidator(_platform)] = "unspecified"
     edited_at: PastMoment | None = None
     media: Paths = ()
 
     @model_validator(mode="before")
     @classmethod
     def _images_need_no_text(cls, cells: dict[str, Any]) -> dict[str, Any]:
-        return {"text": "", **cells} if cells.get("media") else cells
+        """Unless the row has other fields: then its words may be under one of their names."""
+        plain = cells.get("media") and cells.keys() <= cls.model_fields.keys()
+        return {"text": "", **cells} if plain else cells
+
+    @property
+    def written_at(self) -> datetime:
+        return self.edited_at or self.created_at
 
     @property
     def scopes(self) -> list[str]:
@@ -51,5 +66,5 @@ def read_posts(path: Path, participant_id: str | None = None) -> Iterator[Row[Po
                 row.place, "participant_id names someone other than the given participant"
             )
         else:
-            fields = dict(row.record) | {"participant_id": participant_id}
+            fields: dict[str, Any] = dict(row.record) | {"participant_id": participant_id}
             yield Row(row.place, Post.model_construct(**fields))

@@ -9,7 +9,8 @@ from firstlight.core.home import master_key_path
 from firstlight.core.settings import Settings
 from firstlight.ingest.topic import open_topic
 from firstlight.jobs.session import session
-from firstlight.processing.profiles import build_pipeline
+from firstlight.processing.pipeline import Pipeline
+from firstlight.processing.profiles import Profile
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,30 @@ def _broker(settings: Settings) -> str:
         return f"{settings.kafka_servers}, topic {topic.name}, {len(topic.partitions)} partitions"
 
 
+def _memory(settings: Settings) -> str:
+    placement = Profile(settings).placement
+    if placement is None:
+        return "the cpu profile uses no GPU"
+
+    from firstlight.models.placement import cards, check_fit
+
+    return check_fit(placement.bases, placement.mirror, cards(placement.device))
+
+
 def _models(settings: Settings) -> str:
-    pipeline = build_pipeline(settings)
-    pipeline.try_plain_post(with_image=True)
-    return f"{settings.profile} profile, version {pipeline.version}, scored a test post and image"
+    profile = Profile(settings)
+    # A check must not start a download of 100 GB, nor take the card from a running worker.
+    if profile.local_model:
+        return "not loaded: `firstlight score` on a small file downloads and tries them"
+    pipeline = Pipeline(profile.preparer, profile.scorer())
+    pipeline.try_plain_post(with_image=profile.placement is None)
+    return f"version {pipeline.version} scored a test post"
 
 
 _CHECKS: dict[str, Callable[[Settings], str]] = {
     "database": _database,
     "master key": _master_key,
     "broker": _broker,
+    "GPU memory": _memory,
     "models": _models,
 }

@@ -1,6 +1,7 @@
 """Offering posts files: one that the user names, or all that are new in the drop folder."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from firstlight.models.hub import file_digest
 
 # Meant as posts files, no doubt: passing over them in silence would lose their posts.
 _MISTAKEN = (".json", ".txt", ".xls", ".xlsx", ".ods", ".zip", ".gz")
+_HIDDEN = (".", "~$", "__MACOSX")
 
 
 @contextmanager
@@ -62,16 +64,25 @@ def collect_drop_folder(settings: Settings, intake: Intake) -> Iterator[int]:
     folder = settings.drop_folder or settings.home / "drop"
     if settings.drop_folder and not folder.is_dir():
         raise FirstlightError(f"FIRSTLIGHT_DROP_FOLDER names {folder}, which is not a folder")
-    for path in sorted(folder.rglob("*")):
-        place = path.relative_to(folder)
-        hidden = any(part.startswith((".", "~$")) for part in place.parts)
-        if hidden or path.suffix.lower() not in (*SUFFIXES, *_MISTAKEN) or not path.is_file():
-            continue
+
+    def set_aside(error: Exception) -> None:
+        run.set_aside(Problem("the drop folder", str(error)))
+        run.save(database)
+
+    for path in sorted(_posts_files(folder, set_aside)) if folder.is_dir() else ():
         try:
-            fingerprint = intake.keys.pseudonym("file", str(place), file_digest(path))
+            place = str(path.relative_to(folder))
+            fingerprint = intake.keys.pseudonym("file", place, file_digest(path))
             if not database.file_was_collected(fingerprint=fingerprint):
                 yield from intake.offer(read_posts(path), path.parent)
                 database.note_collected(fingerprint=fingerprint, run=run.id)
         except (BadInputError, PermissionError) as error:
-            run.set_aside(Problem("the drop folder", str(error)))
-            run.save(database)
+            set_aside(error)
+
+
+def _posts_files(folder: Path, unreadable: Callable[[OSError], None]) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(_HIDDEN)]
+        for path in (Path(parent, name) for name in names if not name.startswith(_HIDDEN)):
+            if path.suffix.lower() in (*SUFFIXES, *_MISTAKEN) and path.is_file():
+                yield path

@@ -15,7 +15,7 @@ from firstlight.core.settings import Settings
 from firstlight.core.tables import read_table
 from firstlight.models.scorer import NoResult, Result
 from firstlight.processing.pipeline import Failure, Screened
-from firstlight.processing.profiles import build_pipeline, build_preparer
+from firstlight.processing.profiles import Profile, build_pipeline
 from firstlight.processing.worker import BATCH_IMAGES, BATCH_POSTS
 
 
@@ -52,6 +52,9 @@ class _Input:
 
 def score_file(settings: Settings, path: Path) -> Iterator[Line]:
     pipeline = build_pipeline(settings)
+    model: dict[str, Any] = {"model": pipeline.version}
+    if not pipeline.scorer.calibrated:
+        model["calibrated"] = False
     for batch in _batches(path):
         outcomes = iter(pipeline.process([each.content for each in batch if each.content]))
         for each in batch:
@@ -59,11 +62,11 @@ def score_file(settings: Settings, path: Path) -> Iterator[Line]:
             problems = each.problems
             if each.content and isinstance(outcome, Failure):
                 problems += (Problem(each.place, outcome.reason),)
-            yield Line({"id": each.id, "model": pipeline.version, **_scores(outcome)}, problems)
+            yield Line({"id": each.id, **model, **_scores(outcome)}, problems)
 
 
 def anonymize_file(settings: Settings, path: Path) -> Iterator[Line]:
-    preparer = build_preparer(settings)
+    preparer = Profile(settings).preparer
     for batch in _batches(path):
         posts = iter(preparer.prepare([each.content for each in batch if each.content]))
         for each in batch:

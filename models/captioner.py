@@ -7,54 +7,65 @@ from typing import Any
 
 from PIL import Image
 
+from firstlight.models.batching import Budget
 from firstlight.models.hub import Base
+from firstlight.models.local import QUANTIZATION, Placement
 from firstlight.models.scorer import Manifest
 
-SMOLVLM = Base(
-    name="HuggingFaceTB/SmolVLM-256M-Instruct", revision="d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
-)
 # Keyed by whether the participant lets an expression be read.
 PROMPTS = {
     False: "Describe the setting, objects and activity in this image in one short sentence.",
     True: "Describe this image in one short sentence, with the facial expression of any person.",
 }
 MAX_TOKENS = 40
-BATCH = 8
+_BATCH = 6  # LLaVA's attention cache takes a third of a gigabyte for each image
 
 
 class Captioner:
-    def __init__(self, base: Base, mirror: Path | None) -> None:
+    """With a placement the model is loaded in 4 bits; without, in full precision on the CPU."""
+
+    def __init__(self, base: Base, mirror: Path | None, placement: Placement | None = None) -> None:
         self._base = base
         self._mirror = mirror
+        self._placement = placement
+        self._budget = Budget(_BATCH)
+
+    @cached_property
+    def _pinned(self) -> Base:
+        return self._base.pinned(self._mirror)
 
     @property
     def manifest(self) -> Manifest:
-        prompts = {"prompt": PROMPTS[False], "faces_prompt": PROMPTS[True]}
-        return {**self._base.model_dump(), **prompts, "max_tokens": MAX_TOKENS}
+        return {
+            **self._pinned.model_dump(),
+            "quantization": QUANTIZATION if self._placement else None,
+            "prompt": PROMPTS[False],
+            "faces_prompt": PROMPTS[True],
+            "max_tokens": MAX_TOKENS,
+        }
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         """Loaded on the first image, so that a night of text never imports PyTorch."""
-        from firstlight.models.loading import load_vision_language_model
+        from firstlight.models.loading import load_vision_language_model, naming
 
-        return load_vision_language_model(self._base.fetch(self._mirror))
+        card = self._placement.card if self._placement else None
+        folder = self._pinned.fetch(self._mirror)
+        with naming(folder):
+            return load_vision_language_model(folder, card)
 
     def caption(self, images: Sequence[Image.Image], faces: Sequence[bool]) -> list[str]:
-        captions = []
-        for start in range(0, len(images), BATCH):
-            batch = slice(start, start + BATCH)
-            captions += self._caption(images[batch], faces[batch])
-        return captions
+        return self._budget.run(list(zip(images, faces, strict=True)), lambda _: 1, self._caption)
 
-    def _caption(self, images: Sequence[Image.Image], faces: Sequence[bool]) -> list[str]:
+    def _caption(self, batch: list[tuple[Image.Image, bool]]) -> list[str]:
         processor, model = self._loaded
         chats = [
             [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": PROMPTS[f]}]}]
-            for f in faces
+            for _, f in batch
         ]
         inputs = processor(
             text=processor.apply_chat_template(chats, add_generation_prompt=True),
-            images=[[image] for image in images],
+            images=[[image] for image, _ in batch],
             padding=True,
             return_tensors="pt",
         ).to(model.device, model.dtype)

@@ -11,17 +11,15 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import platformdirs
-from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from firstlight.core.errors import FirstlightError
-from firstlight.models.folder import ModelFolder
+from firstlight.models.binary import Logits
+from firstlight.models.folder import EncoderSpec, ModelFolder
 from firstlight.models.hub import file_digest
 from firstlight.models.windows import Vocabulary, Window
 
 GRAPH_VERSION = 1  # raise it when `graph.py` changes what it computes
-
-Logits = NDArray[np.float32]
 
 
 def cores() -> int:
@@ -29,7 +27,7 @@ def cores() -> int:
 
 
 class Encoder:
-    def __init__(self, folder: ModelFolder, mirror: Path | None) -> None:
+    def __init__(self, folder: ModelFolder[EncoderSpec], mirror: Path | None) -> None:
         compiled = _compiled(folder, mirror)
         self.vocabulary = Vocabulary(compiled)
         options = onnxruntime.SessionOptions()
@@ -56,7 +54,7 @@ class Encoder:
         return logits
 
 
-def _compiled(folder: ModelFolder, mirror: Path | None) -> Path:
+def _compiled(folder: ModelFolder[EncoderSpec], mirror: Path | None) -> Path:
     """The cached graph and tokenizer, built on first use."""
     spec = folder.spec
     key = (GRAPH_VERSION, spec.base_sha256, spec.layers, folder.manifest["weights_sha256"])

@@ -1,21 +1,20 @@
 """A model folder: `model.json`, and the adapter and heads in `weights.safetensors`."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
-from scipy.special import expit
 
 from firstlight.core.errors import FirstlightError, explain
 from firstlight.models.hub import Base, file_digest
 from firstlight.models.scorer import Manifest, Result
 
 SHIPPED = Path(__file__).parent / "weights"
+SPEC = "model.json"
 WEIGHTS = "weights.safetensors"
-
-Kind = Literal["screener", "names"]
 
 
 class Head(BaseModel):
@@ -29,46 +28,48 @@ class Head(BaseModel):
     threshold: float = 0.5
 
     def result(self, logit: float) -> Result:
-        probability = round(float(expit(self.slope * logit + self.intercept)), 6)
+        probability = round((1 + math.tanh((self.slope * logit + self.intercept) / 2)) / 2, 6)
         return Result(probability=probability, flagged=probability >= self.threshold)
 
 
 class Spec(BaseModel):
-    """The content of `model.json`."""
+    """What every `model.json` holds."""
 
     model_config = ConfigDict(frozen=True)
 
     format: Literal[1] = 1
-    kind: Kind
+    kind: str
     base: Base
-    base_sha256: str
-    layers: int
-    window: int
     lora_rank: int
     lora_alpha: int
     heads: tuple[Head, ...]
     training: dict[str, JsonValue] = {}
 
     def save(self, folder: Path) -> None:
-        (folder / "model.json").write_text(self.model_dump_json(indent=2) + "\n")
+        (folder / SPEC).write_text(self.model_dump_json(indent=2) + "\n")
+
+
+class EncoderSpec(Spec):
+    """Of kind `screener` or `names`."""
+
+    base_sha256: str
+    layers: int
+    window: int
+
+
+class AdapterSpec(Spec):
+    """Of kind `adapter`, for a language model. Only trained conditions have a head."""
+
+    prompt_version: int
+
+
+SpecT = TypeVar("SpecT", bound=Spec)
 
 
 @dataclass(frozen=True)
-class ModelFolder:
+class ModelFolder(Generic[SpecT]):
     path: Path
-    spec: Spec
-
-    @classmethod
-    def open(cls, path: Path, *kinds: Kind) -> Self:
-        try:
-            spec = Spec.model_validate_json((path / "model.json").read_bytes())
-        except OSError as error:
-            raise FirstlightError(f"{path} is not a model folder: {error.strerror}") from None
-        except ValidationError as error:
-            raise FirstlightError(f"{path / 'model.json'}: {explain(error)}") from None
-        if spec.kind not in kinds:
-            raise FirstlightError(f"{path} holds a {spec.kind} model, not a {kinds[0]} model")
-        return cls(path, spec)
+    spec: SpecT
 
     @property
     def weights(self) -> Path:
@@ -76,5 +77,20 @@ class ModelFolder:
 
     @cached_property
     def manifest(self) -> Manifest:
-        described = self.spec.model_dump(mode="json", exclude={"training"})
+        described = self.spec.model_dump(mode="json", exclude={"training", "heads"})
         return {**described, "weights_sha256": file_digest(self.weights)}
+
+
+def read_spec(path: Path, shape: type[SpecT]) -> SpecT:
+    try:
+        return shape.model_validate_json((path / SPEC).read_bytes())
+    except OSError as error:
+        raise FirstlightError(f"{path} is not a model folder: {error.strerror}") from None
+    except ValidationError as error:
+        raise FirstlightError(f"{path / SPEC}: {explain(error)}") from None
+
+
+def open_folder(path: Path, kind: str, shape: type[SpecT]) -> ModelFolder[SpecT]:
+    if (found := read_spec(path, Spec).kind) != kind:
+        raise FirstlightError(f"{path} holds a model of kind {found}, where {kind} is needed")
+    return ModelFolder(path, read_spec(path, shape))

@@ -1,15 +1,15 @@
 """Finds people's names in text with a small token tagger."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy.special import logit
 
 from firstlight.models.encoder import GRAPH_VERSION, Encoder
-from firstlight.models.folder import ModelFolder
+from firstlight.models.folder import EncoderSpec, ModelFolder
 from firstlight.models.scorer import Manifest
 from firstlight.models.windows import Vocabulary, spans
 
@@ -45,13 +45,14 @@ def split_words(vocabulary: Vocabulary, text: str) -> Words:
 
 
 class NameTagger:
-    def __init__(self, folder: ModelFolder, mirror: Path | None) -> None:
+    def __init__(self, folder: ModelFolder[EncoderSpec], mirror: Path | None) -> None:
         self._folder = folder
         self._mirror = mirror
+        self._threshold = folder.spec.heads[0].threshold
 
     @property
     def manifest(self) -> Manifest:
-        return {**self._folder.manifest, "graph": GRAPH_VERSION}
+        return {**self._folder.manifest, "graph": GRAPH_VERSION, "threshold": self._threshold}
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -77,5 +78,5 @@ class NameTagger:
 
     def find(self, texts: Sequence[str]) -> list[list[Span]]:
         """For each text, the words that are names."""
-        cut = logit(self._folder.spec.heads[0].threshold)
+        cut = math.log(self._threshold / (1 - self._threshold))
         return [[span for span, x in words.items() if x >= cut] for words in self.logits(texts)]

@@ -17,7 +17,7 @@ _EMAIL = re.compile(
 _LINK = re.compile(
     r"""(?: \b(?:https?|ftp):// | \bwww\. ) [^\s<>]* [^\s<>.,;:!?)\]'"]
       | (?<![\w-]) (?:[a-z0-9-]{1,63}\.){1,5}
-        (?: [a-z]{2,10} (?=/\S)
+        (?: (?:[a-z]{2}|app|bio|blog|dev|info|link|live|online|page|site|social) (?=/\S)
           | (?:com|org|net|edu|gov|io|gg|tv|xyz|(?:co|ac|org|sch)\.[a-z]{2}) \b )
         (?: / [^\s<>]* [^\s<>.,;:!?)\]'"] )?""",
     re.IGNORECASE | re.VERBOSE,

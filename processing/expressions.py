@@ -4,20 +4,27 @@ import re
 
 VERSION = 1
 
+_STEMS = """
+    smil grinn smirk laugh giggl chuckl beaming frown scowl grimac glaring pout sneer wink yawn
+    cries cried crying weep sobb tearf teary scream shout gasp sulk winc staring gaz eyebrow
+    express emotion mood feel demeano countenance happ[yi] unhapp joy enjoy cheer delight excit
+    amus pleased proud playful sadl sadn sorrow somb gloom melanchol miser depress upset distress
+    distraught despair despond deject downcast forlorn sullen morose grie[fv] angr anger anguish
+    furious annoy frustrat irritat disgust contempt displeas fear afraid scared fright terrif anxi
+    worr nervous stress panic concerned surpris shock astonish amazed confus puzzled bored tired
+    exhausted weary lonel disappoint serious solemn relaxed pensive thoughtful contemplat confident
+"""
+_WORDS = """
+    grins? cry sobs? tears yell(?:s|ing)? stares? brows? lips teeth tongue mouth eyes glad glum sad
+    mad tense stern calm neutral content(?:ed)? pain(?:ed)? faces? facial
+"""
+# Whatever word follows these, it is likely to be a mood.
+_JUDGING = (
+    r"look(?:s|ing)?(?! (?:at|like|out|up|down))|seem|appears?(?! (?:in|on|to be (?:an?|the)) )"
+)
 _EXPRESSION = re.compile(
-    r"""\b(?: smil|grin|smirk|laugh|giggl|chuckl|beam|frown|scowl|grimac|glar|pout|sneer|wink|yawn
-             |cry|cries|cried|weep|sob|tear|scream|shout|yell|gasp|sulk|winc|star(?:e|ing)
-             |express|emotion|mood|feel|demeanou?r|countenance|gaz(?:e|ing)|brow(?!n|s[ei])|eyebrow
-             |mouth|lips|teeth|tongue|eyes|looks|looking(?![ ]at)|seem|appears?[ ](?!to|in|on)
-             |happ(?:y|i)|unhapp|joy|enjoy|cheer|glad|delight|excit|amus|pleas|content|proud|playful
-             |sad|sorrow|somb|gloom|melanchol|miser|depress|upset|distress|despair|grie(?:f|v)
-             |ang(?:ry|er|ri|uish)|mad\b|furious|annoy|frustrat|irritat|disgust|contempt|displeas
-             |fear|afraid|scared|fright|terrif|anxi|worr|nervous|tense|stress|panic|concern
-             |surpris|shock|astonish|amaz|confus|puzzl|bored|tired|exhaust|weary|lonel|disappoint
-             |serious|stern|solemn|neutral|calm|relax|pensive|thoughtful|contemplat|confident|pain\b
-             |(?:funny|straight|blank|long|silly|sour|(?:makes|making)[ ]a)[ ]face
-          )""",
-    re.IGNORECASE | re.VERBOSE,
+    rf"\b(?:{'|'.join(_STEMS.split())}|(?:{'|'.join(_WORDS.split())})\b|(?:{_JUDGING})s?\b)",
+    re.IGNORECASE,
 )
 
 

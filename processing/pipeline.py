@@ -1,8 +1,6 @@
 """The one route from content to scores, for the worker, `score`, training and evaluation."""
 
-import hashlib
 import io
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +10,7 @@ from PIL import Image
 from firstlight.core.errors import FirstlightError
 from firstlight.core.images import decode
 from firstlight.core.posts import Content, MediaPart, PreparedPost
+from firstlight.models.binary import digest
 from firstlight.models.captioner import Captioner
 from firstlight.models.names import NameTagger
 from firstlight.models.ocr import WordReader
@@ -85,8 +84,8 @@ class Pipeline:
 
     @cached_property
     def version(self) -> str:
-        """The model version: it changes when anything that shapes a score does."""
-        return hashlib.sha256(json.dumps(self.manifest, sort_keys=True).encode()).hexdigest()[:12]
+        """Changes when anything that shapes a score does. It goes wherever a score goes."""
+        return digest(self.manifest) + ("" if self.scorer.calibrated else "-uncalibrated")
 
     def prepare(self, posts: Sequence[Content]) -> list[PreparedPost]:
         return self.preparer.prepare(posts)

@@ -1,30 +1,123 @@
 """Chooses the pipeline's models from the settings. Each loads when it is first needed."""
 
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from firstlight.core.errors import FirstlightError, explain
 from firstlight.core.settings import Settings
-from firstlight.models.captioner import SMOLVLM, Captioner
-from firstlight.models.folder import SHIPPED, ModelFolder
+from firstlight.models import catalogue, prompt
+from firstlight.models.binary import BinaryScorer, LogitModel, digest
+from firstlight.models.captioner import Captioner
+from firstlight.models.folder import (
+    SHIPPED,
+    AdapterSpec,
+    EncoderSpec,
+    Head,
+    ModelFolder,
+    open_folder,
+)
 from firstlight.models.hub import Base
+from firstlight.models.language import LanguageModel
+from firstlight.models.local import LocalModel, Placement
 from firstlight.models.names import NameTagger
 from firstlight.models.ocr import WordReader
-from firstlight.models.scorer import Scorer
-from firstlight.models.screener import EncoderScorer
+from firstlight.models.screener import Screener
 from firstlight.processing.pipeline import Pipeline, Preparer
 
-
-def build_preparer(settings: Settings) -> Preparer:
-    names = ModelFolder.open(settings.name_tagger or SHIPPED / "names", "names")
-    captioner = Base(name=settings.captioner) if settings.captioner else SMOLVLM
-    return Preparer(
-        NameTagger(names, settings.base_models),
-        Captioner(captioner, settings.base_models),
-        WordReader(),
-    )
-
-
-def build_scorer(settings: Settings) -> Scorer:
-    folder = ModelFolder.open(settings.screener or SHIPPED / "screener", "screener")
-    return EncoderScorer(folder, settings.base_models)
+HEADS = TypeAdapter(list[Head])
 
 
 def build_pipeline(settings: Settings) -> Pipeline:
-    return Pipeline(build_preparer(settings), build_scorer(settings))
+    profile = Profile(settings)
+    return Pipeline(profile.preparer, profile.scorer())
+
+
+class Profile:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._mirror = settings.base_models
+
+    @cached_property
+    def preparer(self) -> Preparer:
+        names = open_folder(self._settings.name_tagger or SHIPPED / "names", "names", EncoderSpec)
+        return Preparer(
+            NameTagger(names, self._mirror),
+            Captioner(self._captioner, self._mirror, self.placement),
+            WordReader(),
+        )
+
+    @cached_property
+    def model(self) -> LogitModel:
+        settings = self._settings
+        if settings.endpoint_url and settings.language_model:
+            from firstlight.models.served import ServedModel
+
+            key = (
+                settings.endpoint_api_key.get_secret_value() if settings.endpoint_api_key else None
+            )
+            url, name = str(settings.endpoint_url), settings.language_model
+            return LanguageModel(ServedModel(url, name, key, settings.endpoint_concurrency))
+        if self.local_model:
+            return LanguageModel(
+                self.local_model, self._adapter.spec.heads if self._adapter else ()
+            )
+        folder = open_folder(settings.screener or SHIPPED / "screener", "screener", EncoderSpec)
+        return Screener(folder, self._mirror)
+
+    def scorer(self) -> BinaryScorer:
+        """The model, with what `model calibrate` has found for exactly this model."""
+        path = self.calibration_file
+        try:
+            return BinaryScorer(self.model, HEADS.validate_json(path.read_bytes()))
+        except FileNotFoundError:
+            return BinaryScorer(self.model)
+        except ValidationError as error:
+            raise FirstlightError(f"{path}: {explain(error)}") from None
+
+    @property
+    def calibration_file(self) -> Path:
+        return self._settings.home / "calibrations" / f"{digest(self.model.manifest)}.json"
+
+    @cached_property
+    def placement(self) -> Placement | None:
+        if self._settings.profile == "cpu":
+            return None
+        served = self._settings.endpoint_url is not None
+        bases = (self._captioner,) if served else (self._language_model, self._captioner)
+        return Placement(self._settings.device, bases, self._mirror)
+
+    @cached_property
+    def local_model(self) -> LocalModel | None:
+        if not self.placement or self._settings.endpoint_url:
+            return None
+        tokens = self._settings.batch_tokens
+        return LocalModel(self._language_model, self.placement, self._adapter, tokens)
+
+    @property
+    def _captioner(self) -> Base:
+        if self._settings.captioner:
+            return Base.named(self._settings.captioner)
+        return catalogue.LLAVA if self._settings.profile == "gpu" else catalogue.SMOLVLM
+
+    @property
+    def _language_model(self) -> Base:
+        named = self._settings.language_model
+        if not self._adapter:
+            return Base.named(named) if named else catalogue.MIXTRAL
+        base = self._adapter.spec.base
+        if named and Base.named(named).name != base.name:
+            raise FirstlightError(f"the adapter was trained on {base.name}, not on {named}")
+        return base
+
+    @cached_property
+    def _adapter(self) -> ModelFolder[AdapterSpec] | None:
+        if not self._settings.adapter:
+            return None
+        folder = open_folder(self._settings.adapter, "adapter", AdapterSpec)
+        if folder.spec.prompt_version != prompt.VERSION:
+            raise FirstlightError(
+                f"{folder.path} was trained with a prompt that this release lacks"
+            )
+        return folder

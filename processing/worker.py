@@ -30,6 +30,7 @@ class Claim:
     id: int
     participant: UUID
     posted_at: datetime
+    written_at: datetime
     scopes: list[str]
     used: list[str]
     key: DataKey
@@ -78,7 +79,16 @@ class Worker:
                 else Failure(f"its worker died {MAX_ATTEMPTS} times")
             )
             claims.append(
-                Claim(row.id, row.participant, row.posted_at, row.scopes, used, key, content)
+                Claim(
+                    row.id,
+                    row.participant,
+                    row.posted_at,
+                    row.written_at,
+                    row.scopes,
+                    used,
+                    key,
+                    content,
+                )
             )
         return claims
 

@@ -74,6 +74,25 @@ def kafka_study(study, broker):
 
 
 @pytest.fixture(scope="session")
+def small_models(tmp_path_factory):
+    """Settings for the gpu profile, with a small Mixtral and LLaVA of the true architectures."""
+    import random_models
+
+    folder = tmp_path_factory.mktemp("small_models")
+    tokenizer = random_models.train_tokenizer([])
+    random_models.save_mixtral(
+        folder / "mixtral", random_models.small_mixtral(tokenizer), tokenizer
+    )
+    random_models.save_llava(folder / "llava", random_models.small_llava(tokenizer), tokenizer)
+    return {
+        "profile": "gpu",
+        "device": "cpu",
+        "language_model": str(folder / "mixtral"),
+        "captioner": str(folder / "llava"),
+    }
+
+
+@pytest.fixture(scope="session")
 def public_data():
     if not os.environ.get("PUBLIC_DATA"):
         pytest.skip("set PUBLIC_DATA to the data folder that docs/models.md describes")

@@ -18,6 +18,7 @@ from firstlight.jobs import accounts, analysis, consent, ingest, nightly
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 NOW = datetime.now(UTC).replace(microsecond=0)
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _numbers = itertools.count()
 
 

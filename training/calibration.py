@@ -7,10 +7,24 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 
 from firstlight.core.errors import FirstlightError
+from firstlight.models.binary import Logits
 from firstlight.models.folder import Head
+from firstlight.training.corpus import Labelled
 
 
-def calibrate(name: str, logits: Sequence[float], labels: Sequence[int]) -> Head:
+def fit_heads(conditions: Sequence[str], logits: Logits, rows: Sequence[Labelled]) -> list[Head]:
+    """A head for each condition that the rows have labels for."""
+    heads = []
+    for column, condition in enumerate(conditions):
+        known = [index for index, row in enumerate(rows) if condition in row.labels]
+        known = [index for index in known if np.isfinite(logits[index, column])]
+        if known:
+            labels = [rows[index].labels[condition] for index in known]
+            heads.append(_fit_head(condition, logits[known, column].tolist(), labels))
+    return heads
+
+
+def _fit_head(name: str, logits: Sequence[float], labels: Sequence[int]) -> Head:
     """Platt scaling, with a threshold of half the best F1.
 
     For calibrated probabilities that threshold gives the best F1, and on few rows it is far
@@ -19,6 +33,11 @@ def calibrate(name: str, logits: Sequence[float], labels: Sequence[int]) -> Head
     if len(set(labels)) < 2:
         raise FirstlightError(f"calibrating {name} needs both positive and negative posts")
     fitted = LogisticRegression(C=100).fit(np.reshape(logits, (-1, 1)), labels)
+    if fitted.coef_[0, 0] <= 0:
+        raise FirstlightError(
+            f"the model ranks these posts for {name} no better than chance, so there is nothing "
+            "to calibrate. Check the labels, or train it."
+        )
     precision, recall, _ = precision_recall_curve(labels, logits)
     best_f1 = np.max(2 * precision * recall / (precision + recall).clip(min=1e-9))
     return Head(

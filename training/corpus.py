@@ -5,6 +5,7 @@ unknown, or count as absent where the post never touches on them.
 """
 
 import json
+import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -132,6 +133,19 @@ def load(data: Path, split: str, names: tuple[str, ...] = (*SOURCES,)) -> dict[s
                     text = re.sub(mark, replacement, text)
                 rows.append(Labelled(text, labels))
     return sets
+
+
+def draw(name: str, rows: list[Labelled], rng: random.Random) -> list[Labelled]:
+    """A set's rows for one epoch."""
+    return rng.sample(rows, min(len(rows), SOURCES[name].per_epoch))
+
+
+def validation_sample(data: Path, names: tuple[str, ...] = (*SOURCES,)) -> list[Labelled]:
+    """Validation rows, mixed from the sets in about the shares that they have in training."""
+    sample = []
+    for name, rows in load(data, "validation", names).items():
+        sample += random.Random(0).sample(rows, min(len(rows), 500, SOURCES[name].per_epoch // 3))
+    return sample
 
 
 def _fingerprint(text: str) -> str:

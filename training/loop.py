@@ -3,8 +3,9 @@
 import json
 import logging
 import math
+import random
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -17,6 +18,7 @@ from firstlight.core.errors import FirstlightError
 
 log = logging.getLogger(__name__)
 Batch = TypeVar("Batch")
+Example = TypeVar("Example", bound=Sized)
 
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -40,6 +42,14 @@ class History:
     def stale_rounds(self) -> int:
         losses = self.validation_losses
         return len(losses) - 1 - losses.index(min(losses)) if losses else 0
+
+
+def batched(examples: Sequence[Example], size: int, rng: random.Random) -> list[list[Example]]:
+    """Shuffled batches of similar length, so that little is padding."""
+    ordered = sorted(examples, key=lambda example: len(example) * rng.uniform(0.93, 1.07))
+    batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
+    rng.shuffle(batches)
+    return batches
 
 
 def trainable(network: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
@@ -72,8 +82,8 @@ def fit(
         network.train()
         value = loss(batches[history.step])
         value.backward()
-        torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)
-        optimizer.step()
+        if torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0).isfinite():
+            optimizer.step()  # one overflow in 16 bits must not reach the weights
         optimizer.zero_grad()
         history.step += 1
         recent.append(value.item())
@@ -82,6 +92,8 @@ def fit(
             network.eval()
             with torch.no_grad():
                 mean = sum(loss(batch).item() for batch in validation) / len(validation)
+            if not math.isfinite(mean):
+                raise FirstlightError(f"training diverged by step {history.step}: lower the rate")
             history.validation_losses.append(mean)
             log.info("step %d: validation loss %.4f", history.step, mean)
             if history.stale_rounds == 0:

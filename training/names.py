@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from firstlight.models.folder import Head, ModelFolder, Spec
+from firstlight.models.folder import EncoderSpec, Head, ModelFolder
 from firstlight.models.hub import file_digest
 from firstlight.models.names import NameTagger, split_words
 from firstlight.models.windows import Vocabulary
@@ -22,7 +22,7 @@ ORDINARY_WORDS_KEPT = 0.99
 def train_names(data: Path, out: Path, mirror: Path | None, epochs: int) -> None:
     base = BASE.fetch(mirror)
     vocabulary = Vocabulary(base)
-    spec = Spec(
+    spec = EncoderSpec(
         kind="names",
         base=BASE,
         base_sha256=file_digest(base / "model.safetensors"),

@@ -11,11 +11,11 @@ from peft import LoraConfig, inject_adapter_in_model
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils.rnn import pad_sequence
 
-from firstlight.models.folder import WEIGHTS, Spec
+from firstlight.models.folder import WEIGHTS, EncoderSpec
 from firstlight.models.hub import Base
-from firstlight.models.loading import transformers
+from firstlight.models.quiet import transformers
 from firstlight.models.windows import Window
-from firstlight.training.loop import History, Schedule, fit, save_adapter, trainable
+from firstlight.training.loop import History, Schedule, batched, fit, save_adapter, trainable
 
 BASE = Base(name="intfloat/e5-small-v2", revision="ffb93f3bd4047442299a41ebb6fa998a38507c52")
 
@@ -27,9 +27,12 @@ class Example:
     window: Window
     labels: list[float]
 
+    def __len__(self) -> int:
+        return len(self.window.ids)
+
 
 class Network(torch.nn.Module):
-    def __init__(self, spec: Spec, base: Path, frozen_layers: int = 0) -> None:
+    def __init__(self, spec: EncoderSpec, base: Path, frozen_layers: int = 0) -> None:
         super().__init__()
         torch.manual_seed(0)
         self.per_token = spec.kind == "names"
@@ -69,14 +72,6 @@ class Network(torch.nn.Module):
     def _padded(self, rows: Sequence[Sequence[float]], padding: float = 0) -> torch.Tensor:
         tensors = [torch.tensor(row) for row in rows]
         return pad_sequence(tensors, batch_first=True, padding_value=padding)
-
-
-def batched(examples: list[Example], size: int, rng: random.Random) -> list[list[Example]]:
-    """Shuffled batches of similar length, so that little is padding."""
-    ordered = sorted(examples, key=lambda e: len(e.window.ids) * rng.uniform(0.93, 1.07))
-    batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
-    rng.shuffle(batches)
-    return batches
 
 
 def fine_tune(

@@ -8,19 +8,17 @@ from functools import cache
 from pathlib import Path
 
 from firstlight.core.posts import CONDITIONS, Content, PreparedPost
-from firstlight.models.folder import Head, ModelFolder, Spec
+from firstlight.models.folder import EncoderSpec, Head, ModelFolder
 from firstlight.models.hub import file_digest
-from firstlight.models.screener import EncoderScorer
+from firstlight.models.screener import Screener
 from firstlight.models.windows import Vocabulary
 from firstlight.processing.pipeline import Preparer
 from firstlight.training import corpus
-from firstlight.training.calibration import calibrate
+from firstlight.training.calibration import fit_heads
 from firstlight.training.corpus import Labelled
 from firstlight.training.network import BASE, Example, Network, fine_tune
 
 log = logging.getLogger(__name__)
-
-VALIDATION_ROWS = 500  # of each set, at most
 
 
 def train_screener(
@@ -28,7 +26,7 @@ def train_screener(
 ) -> None:
     base = BASE.fetch(mirror)
     vocabulary = Vocabulary(base)
-    spec = Spec(
+    spec = EncoderSpec(
         kind="screener",
         base=BASE,
         base_sha256=file_digest(base / "model.safetensors"),
@@ -39,12 +37,7 @@ def train_screener(
         heads=tuple(Head(name=condition) for condition in CONDITIONS),
     )
     train = corpus.load(data, "train")
-    validation = {
-        name: random.Random(0).sample(rows, min(len(rows), limit))
-        for name, rows in corpus.load(data, "validation").items()
-        for limit in [min(VALIDATION_ROWS, corpus.SOURCES[name].per_epoch // 3)]
-    }
-    held_out = [row for rows in validation.values() for row in rows]
+    held_out = corpus.validation_sample(data)
     prepared: dict[str, PreparedPost] = {}
 
     def prepare(rows: list[Labelled]) -> list[PreparedPost]:
@@ -62,7 +55,7 @@ def train_screener(
     def draw_epoch(rng: random.Random) -> list[Example]:
         examples = []
         for name, rows in train.items():
-            drawn = rng.sample(rows, min(len(rows), corpus.SOURCES[name].per_epoch))
+            drawn = corpus.draw(name, rows, rng)
             for row, post in zip(drawn, prepare(drawn), strict=True):
                 # Dreaddit's raters judged the very passage, so a part of it may not bear its label.
                 whole = name == "dreaddit"
@@ -82,12 +75,8 @@ def train_screener(
     )
 
     log.info("calibrating the int8 model")
-    logits = EncoderScorer(ModelFolder(out, spec), mirror).logits(posts)
-    heads = []
-    for column, condition in enumerate(CONDITIONS):
-        known = [index for index, row in enumerate(held_out) if condition in row.labels]
-        labels = [held_out[index].labels[condition] for index in known]
-        heads.append(calibrate(condition, logits[known, column].tolist(), labels))
+    logits = Screener(ModelFolder(out, spec), mirror).logits(posts)
+    heads = fit_heads(CONDITIONS, logits, held_out)
     spec.model_copy(update={"heads": tuple(heads), "training": asdict(history)}).save(out)
 
 

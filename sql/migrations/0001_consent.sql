@@ -80,7 +80,7 @@ select
     end as refusal,
     (
         coalesce(signed.as_adult, '{}') + coalesce(signed.by_participant * signed.by_guardian, '{}')
-    ) * tstzmultirange(tstzrange(own.posts_from, null)) as covers
+    ) * tstzmultirange(tstzrange(own.posts_from, null) * tstzrange(null, own.ends_at)) as covers
 from participants as person
 cross join unnest(enum_range(null::scope)) as scope
 cross join lateral (
@@ -92,8 +92,10 @@ left join lateral (
     where participant = person.id and actor = 'guardian' and replaced_at is null
 ) as guardian on true
 cross join lateral (
-    select (own.birth_date + make_interval(years => age_of_majority)) at time zone 'UTC' as at
-    from deployment limit 1
+    -- Where two forms give two birth dates, the younger one holds.
+    select max(birth_date + make_interval(years => age_of_majority)) at time zone 'UTC' as at
+    from grants cross join deployment
+    where participant = person.id and actor = 'participant'
 ) as majority
 cross join lateral (
     select coalesce(max(occurred_at), '-infinity') as at
@@ -112,4 +114,4 @@ cross join lateral (
 ) as signed;
 comment on view permissions is
     'The one definition of consent: a scope may be used now for a post if refusal is null and '
-    'covers contains the time of the post.';
+    'covers contains the times of the post and of its last edit.';

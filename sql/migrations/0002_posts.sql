@@ -22,6 +22,7 @@ create table revisions (
     participant uuid not null references participants on delete cascade,
     post uuid not null,
     digest uuid not null,
+    words uuid not null,
     platform text not null,
     posted_at timestamptz not null,
     written_at timestamptz not null,
@@ -39,6 +40,7 @@ create index on revisions (run);
 comment on table revisions is 'One row for each distinct content that a post has had.';
 comment on column revisions.post is 'A keyed hash of participant, platform and post id.';
 comment on column revisions.digest is 'A keyed hash of the content.';
+comment on column revisions.words is 'A keyed hash of the text alone.';
 comment on column revisions.whole is 'False if one of its images was set aside at the source.';
 comment on column revisions.scopes is 'The scopes that its content falls under.';
 comment on column revisions.run is 'The run that landed it, or later settled it.';

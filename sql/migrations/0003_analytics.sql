@@ -23,7 +23,7 @@ join scores as score on (score.revision, score.model_version) = (revision.id, re
 where score.flagged is not null and score.scopes <@ array(
     select scope
     from unnest(allowed.scopes, allowed.covers) as permission (scope, covers)
-    where covers @> revision.posted_at
+    where covers @> revision.posted_at and covers @> revision.written_at
 );
 
 comment on view analytics.post_scores is 'The current score of each post and condition.';

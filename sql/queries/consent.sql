@@ -35,25 +35,23 @@ select :participant, :actor, 'withdraw', :scopes::scope[], greatest(now(), max(o
 from consent_events
 where participant = :participant;
 
--- name: gate(participants, times)
+-- name: gate(participants, posted, written)
 -- For each post of an enrolled participant, what stands against each scope, or null.
 with relevant as materialized (
-    select * from permissions
-    where participant = any (:participants::uuid[])
+    select * from permissions where participant = any (:participants::uuid[])
 )
 select
     position - 1 as position,
-    jsonb_object_agg(
-        scope,
-        coalesce(refusal, case when not covers @> posted_at then 'outside the consented dates' end)
-    ) as refusals
-from unnest(:participants::uuid[], :times::timestamptz[])
-    with ordinality as post (participant, posted_at, position)
+    jsonb_object_agg(scope, coalesce(refusal, case
+        when not (covers @> posted_at and covers @> written_at) then 'outside the consented dates'
+    end)) as refusals
+from unnest(:participants::uuid[], :posted::timestamptz[], :written::timestamptz[])
+    with ordinality as post (participant, posted_at, written_at, position)
 join relevant using (participant)
 group by position;
 
 -- name: queued_posts(participant)
-select id, participant, posted_at, scopes::text[]
+select id, participant, posted_at, written_at, scopes::text[]
 from revisions
 where participant = :participant and state in ('waiting', 'failed');
 

@@ -1,5 +1,7 @@
 -- name: known_revisions(posts)
-select id, post, digest, written_at, whole, state from revisions where post = any (:posts::uuid[]);
+select id, post, digest, words, written_at, whole, state
+from revisions
+where post = any (:posts::uuid[]);
 
 -- name: supersede(revisions)!
 with unqueued as (delete from inbox where revision = any (:revisions::bigint[]))
@@ -11,19 +13,21 @@ with arrived as (
     select *
     from rows from (
         json_to_recordset(:revisions) as (
-            participant uuid, post uuid, digest uuid, platform text, posted_at timestamptz,
-            written_at timestamptz, whole boolean, scopes scope[], state text, images integer
+            participant uuid, post uuid, digest uuid, words uuid, platform text,
+            posted_at timestamptz, written_at timestamptz, whole boolean, scopes scope[],
+            state text, images integer
         ),
         unnest(:messages::bytea[])
     ) as arrival (
-        participant, post, digest, platform, posted_at, written_at, whole, scopes, state, images,
-        message
+        participant, post, digest, words, platform, posted_at, written_at, whole, scopes, state,
+        images, message
     )
 ), stored as (
     insert into revisions (
-        participant, post, digest, platform, posted_at, written_at, whole, scopes, state, run
+        participant, post, digest, words, platform, posted_at, written_at, whole, scopes, state, run
     )
-    select participant, post, digest, platform, posted_at, written_at, whole, scopes, state, :run
+    select
+        participant, post, digest, words, platform, posted_at, written_at, whole, scopes, state, :run
     from arrived
     returning id, post, digest
 )

@@ -20,7 +20,7 @@ from running
 join revisions on id = running.revision
 where inbox.revision = running.revision
     and (position = 1 or (running.images <= :images and running.attempts = 0))
-returning id, participant, posted_at, scopes::text[], inbox.attempts, message;
+returning id, participant, posted_at, written_at, scopes::text[], inbox.attempts, message;
 
 -- name: renew_lease(lease, seconds)!
 update inbox set available_at = now() + make_interval(secs => :seconds)

@@ -143,3 +143,41 @@ def test_withdrawing_an_unknown_id_or_scope_is_an_error(study):
         study.withdraw("Ana")
     with pytest.raises(FirstlightError, match="a scope must be one of"):
         study.withdraw(scopes=["pictures"])
+
+
+@pytest.mark.parametrize("first_signature", ["", day(30), f"{day(30)} 10:15"])
+def test_a_signature_from_the_old_forms_day_covers_only_the_old_form(study, first_signature):
+    study.enrol(person(scopes="text", guardian_consented_at=first_signature))
+    study.enrol(person(consented_at=day(5), guardian_consented_at=f"{day(30)} 10:15:30"))
+    assert list_consent(study.settings)[0].scopes == ("text",)
+
+
+def test_a_roster_of_several_forms_can_be_imported_again(study):
+    signed = {"guardian_consented_at": day(10)}
+    forms = person(scopes="text", **signed), person(consented_at=day(20), **signed)
+    for _ in range(2):
+        study.enrol(*forms)
+        assert list_consent(study.settings)[0].scopes == ("text", "images")
+
+
+@pytest.mark.parametrize(
+    ("later", "reason"),
+    [
+        (person(), OUTSIDE),
+        (person(age=25, consented_at=day(9), guardian_consented_at=""), OUTSIDE),
+        (person(consented_at=day(1), posts_from=day(30), ends_at=day(25)), OUTSIDE),
+    ],
+    ids=["no end column", "another birth date", "an earlier end"],
+)
+def test_a_later_roster_does_not_reopen_an_ended_consent(study, later, reason):
+    study.enrol(person(ends_at=day(20)))
+    study.enrol(later)
+    assert outcomes(study.ingest(post(), post(days_ago=22, edited_at=day(2)))) == {
+        ("refused", reason): 2
+    }
+
+
+def test_the_form_in_force_ends_the_earlier_ones_too(study):
+    ended = person(age=20, consented_at=day(1), posts_from=day(30), ends_at=day(25))
+    study.enrol(person(age=20), ended)
+    assert outcomes(study.ingest(post(days_ago=10))) == refused(OUTSIDE)

@@ -13,6 +13,8 @@ from firstlight.jobs.consent import list_consent
         ({"consented_at": day(-9)}, "consented_at: lies in the future"),
         ({"guardian_consented_at": "yes"}, "guardian_consented_at: is not a date"),
         ({"scopes": "text everything"}, "scopes: has a word that is not one of"),
+        ({"End date": day(2)}, "the column end_date seems to end this consent"),
+        ({"withdrawn": "yes"}, "the column withdrawn seems to end this consent"),
         ({"ends_at": day(60)}, "ends_at is before the consent begins"),
     ],
 )

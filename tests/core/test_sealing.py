@@ -12,7 +12,14 @@ from firstlight.core.sealing import DataKey
 
 KEY = DataKey(uuid4(), uuid4(), os.urandom(32))
 HEADER = Header(
-    post=uuid4(), digest=uuid4(), platform="x", posted_at=NOW, written_at=NOW, whole=True, scopes=()
+    post=uuid4(),
+    digest=uuid4(),
+    words=uuid4(),
+    platform="x",
+    posted_at=NOW,
+    written_at=NOW,
+    whole=True,
+    scopes=(),
 )
 
 

@@ -125,3 +125,15 @@ def test_a_doubtful_time_is_refused(written):
 @pytest.mark.parametrize("cell", ["a b.png; x\\c.jpg", "a b.png|x/c.jpg", '["a b.png", "x/c.jpg"]'])
 def test_a_cell_can_list_several_media(cell):
     assert Note(note_id=1, text="", media=cell).media == ("a b.png", "x/c.jpg")
+
+
+def test_words_that_spill_into_an_unnamed_column_are_not_dropped(tmp_path):
+    [row] = read(tmp_path, "n.csv", "note_id,text,\n1,I am fine, but not really")
+    assert "has more cells than the header" in row
+
+
+def test_rows_inside_a_quoted_cell_go_to_nobody(tmp_path):
+    content = 'note_id,at,text\n1,2026-09-10,"so done\n2,2026-09-10,I am 5 foot 9"\n3,,fine'
+    doubtful, fine = read(tmp_path, "n.csv", content)
+    assert doubtful.startswith("n.csv, line 2: runs to line 3")
+    assert fine == ("3", "fine")

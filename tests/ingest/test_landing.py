@@ -92,3 +92,21 @@ def test_a_file_of_many_batches_is_taken_whole(study):
     account = study.ingest(*(post() for _ in range(1201)), "{", post("nobody"))
     expected = {("waiting", ""): 1201, ("failed", "bad row"): 1, ("refused", "not enrolled"): 1}
     assert outcomes(account) == study.account() == expected
+
+
+def test_an_old_file_cannot_undo_an_edit_under_a_wider_consent(study):
+    (study.folder / "a.png").write_bytes(picture())
+    old = post(media=["a.png"])
+    new = old | {"text": "Edited."}
+    study.ingest(old, new)
+    study.enrol(person(scopes="text images faces"))
+    assert outcomes(study.ingest(old)) == {("superseded", ""): 1}
+    assert outcomes(study.ingest(new)) == WAITING
+
+
+def test_a_row_whose_words_may_be_in_the_wrong_field_is_set_aside(study):
+    captioned = post(media=["a.png"], caption="my words")
+    del captioned["text"]
+    account = study.ingest(captioned, post(platform="but not really"))
+    assert [problem.cause.split(":")[0] for problem in account.problems] == ["text", "platform"]
+    assert study.owner("select count(*) from revisions") == [(0,)]

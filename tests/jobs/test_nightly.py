@@ -1,5 +1,5 @@
 import pytest
-from study import outcomes, post, write_lines
+from study import day, outcomes, post, write_lines
 
 from firstlight.core.errors import FirstlightError
 
@@ -30,3 +30,12 @@ def test_an_unfit_file_is_reported_every_night_and_stops_no_other(study):
 def test_a_drop_folder_that_is_not_there_is_an_error(study):
     with pytest.raises(FirstlightError, match="FIRSTLIGHT_DROP_FOLDER"):
         study.using(drop_folder=study.folder / "unmounted").run()
+
+
+def test_a_linked_folder_an_odd_name_and_an_odd_offset_stop_nothing(study):
+    study.enrol()
+    far_east = post(created_at=f"{day(3)}T10:00+18:00")
+    write_lines(study.folder / "share" / "caf\udce9.jsonl", [far_east, "{"])
+    (study.settings.home / "drop").mkdir()
+    (study.settings.home / "drop" / "school").symlink_to(study.folder / "share")
+    assert outcomes(study.run()) == {("scored", ""): 1, ("failed", "bad row"): 1}

@@ -11,8 +11,9 @@ from safetensors.torch import load_file
 from firstlight.core.errors import FirstlightError
 from firstlight.core.posts import MediaPart, PreparedPost
 from firstlight.core.settings import Settings
-from firstlight.models.folder import SHIPPED, ModelFolder
-from firstlight.models.screener import EncoderScorer
+from firstlight.models.binary import BinaryScorer
+from firstlight.models.folder import SHIPPED, EncoderSpec, open_folder
+from firstlight.models.screener import Screener
 from firstlight.models.windows import OVERLAP, Vocabulary, spans
 from firstlight.training.network import Network
 
@@ -23,7 +24,7 @@ POSTS = {
     "suicide_risk": "I have decided to kill myself tonight. I can't go on living.",
 }
 ORDINARY = "We baked cookies after practice and watched a film about penguins. "
-FOLDER = ModelFolder.open(SHIPPED / "screener", "screener")
+FOLDER = open_folder(SHIPPED / "screener", "screener", EncoderSpec)
 
 
 def score(pipeline, *texts):
@@ -77,7 +78,7 @@ def test_the_int8_graph_agrees_with_the_network_that_was_trained(pipeline):
     with torch.no_grad():
         exact = network([vocabulary.window(vocabulary.ids(text)) for text in texts]).numpy()
 
-    quantized = pipeline.scorer.logits([PreparedPost(text=text) for text in texts])
+    quantized = pipeline.scorer.model.logits([PreparedPost(text=text) for text in texts])
     assert np.abs(quantized - exact).mean() < 0.1 * exact.std()
 
 
@@ -89,15 +90,15 @@ def test_special_tokens_in_a_post_are_plain_text():
 def test_a_base_folder_must_exist_and_hold_the_right_weights(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     post = [PreparedPost(text=ORDINARY)]
-    with pytest.raises(FirstlightError, match="has no folder"):
-        EncoderScorer(FOLDER, tmp_path).score(post)
+    with pytest.raises(FirstlightError, match="there is no model in"):
+        BinaryScorer(Screener(FOLDER, tmp_path)).score(post)
 
     copy = tmp_path / FOLDER.spec.base.name
     shutil.copytree(FOLDER.spec.base.fetch(Settings().base_models), copy)
     whole = (copy / "model.safetensors").read_bytes()
     (copy / "model.safetensors").write_bytes(whole[:-1])
     with pytest.raises(FirstlightError, match="are damaged"):
-        EncoderScorer(FOLDER, tmp_path).score(post)
+        BinaryScorer(Screener(FOLDER, tmp_path)).score(post)
 
     (copy / "model.safetensors").write_bytes(whole)
-    assert not EncoderScorer(FOLDER, tmp_path).score(post)[0]["stress"].flagged
+    assert not BinaryScorer(Screener(FOLDER, tmp_path)).score(post)[0]["stress"].flagged

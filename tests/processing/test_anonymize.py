@@ -36,7 +36,7 @@ def test_a_handle_is_known_by_the_app_named_before_it():
 @pytest.mark.parametrize(
     "ordinary",
     [
-        "I want to die.so tired.no one cares",
+        "I want to die.so tired.no one cares.want/need to go",
         "since 2024-03-01, or 2019-2021, at 3:30 on 1.2.2026",
         "I took 100-200 mg and owe $1500000",
         "instagram is awful and/or boring, I could snap in 2",

@@ -50,7 +50,14 @@ def test_an_expression_is_asked_for_and_kept_only_with_the_faces_scope(pipeline)
 
 @pytest.mark.parametrize(
     "caption",
-    ["A smiling boy.", "She looks upset.", "A man with a serious expression.", "A girl in tears"],
+    [
+        "A smiling boy.",
+        "She looks upset.",
+        "A man with a serious expression.",
+        "A girl in tears",
+        "A girl with a sullen face.",
+        "The boy appears to be crestfallen.",
+    ],
 )
 def test_any_wording_of_a_mood_is_dropped(caption):
     assert without_expressions(f"A brown dog in a park. {caption}") == "A brown dog in a park."
@@ -58,6 +65,16 @@ def test_any_wording_of_a_mood_is_dropped(caption):
 
 def test_the_version_follows_whatever_shapes_a_score(pipeline, monkeypatch):
     assert build_pipeline(Settings()).version == pipeline.version
-    assert build_pipeline(Settings(captioner="another/model")).version != pipeline.version
+    assert (
+        build_pipeline(Settings(captioner=f"another/model@{'0' * 40}")).version != pipeline.version
+    )
     monkeypatch.setattr(clean, "VERSION", clean.VERSION + 1)
     assert build_pipeline(Settings()).version != pipeline.version
+
+
+@pytest.mark.parametrize(
+    "caption",
+    ["A rope on a beam.", "A bottle and its contents.", "A yellow arm looks like a wrist."],
+)
+def test_a_caption_of_things_is_kept(caption):
+    assert without_expressions(caption) == caption

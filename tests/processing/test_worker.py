@@ -108,7 +108,7 @@ def test_writing_scores_waits_for_a_withdrawal_in_progress(study, doomed):
             other.lock_participants(participants=[participant])
             other.record_withdrawal(participant=participant, actor="participant", scopes=["text"])
             storing = pool.submit(doomed.store, token, claims, results)
-            while not (storing.done() or study.owner("select from pg_locks where not granted")):
+            while not (storing.done() or study.owner("select 1 from pg_locks where not granted")):
                 time.sleep(0.02)
         storing.result()
     assert study.owner("select count(*) from scores") == [(0,)]
@@ -233,4 +233,4 @@ def test_every_kind_of_target_can_be_stored(study):
 def test_a_worker_with_other_models_may_not_join_a_run(study):
     run = nightly.start(study.settings)
     with pytest.raises(FirstlightError, match="is pinned to model version"):
-        nightly.score(study.using(captioner="another/model").settings, run)
+        nightly.score(study.using(captioner=f"another/model@{'0' * 40}").settings, run)

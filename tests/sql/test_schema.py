@@ -50,7 +50,7 @@ def test_every_table_goes_with_its_participant_or_holds_nothing_personal(scored)
     scored.ingest(post())
     scored.owner("delete from participants")
     tables = scored.owner("select tablename from pg_tables where schemaname = 'firstlight'")
-    left = {table for (table,) in tables if scored.owner(f"select from {table}")}
+    left = {table for (table,) in tables if scored.owner(f"select 1 from {table}")}
     assert left == {"deployment", "migrations", "model_versions", "runs", "tallies"}
 
 

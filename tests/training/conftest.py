@@ -1,0 +1,35 @@
+import json
+
+import pytest
+from study import write_lines
+
+from firstlight.training import corpus
+
+
+@pytest.fixture
+def data(tmp_path):
+    """Every set in miniature: rain is the positive class, and sunshine the negative."""
+    rows = [
+        {
+            "split": split,
+            "text": f"{split} {number}: {'cold rain all day' if bad else 'warm sunshine [NAME]'}",
+            **dict.fromkeys(["stress", "depression", "suicide_risk", "is_stressor"], bad),
+            "community": "anxiety" if bad else "adhd",
+            "depression_level": "severe" if bad else "not depression",
+            "emotions": ["fear" if bad else "joy"],
+            "severity": 6,
+        }
+        for split, count in {"train": 16, "validation": 4, "test": 6}.items()
+        for number in range(count)
+        for bad in [number % 2]
+    ]
+    for name in corpus.SOURCES:
+        one_class = {"anxiety_communities": 1, "everyday_posts": 0, "happy_moments": 0}.get(name)
+        kept = [row for row in rows if one_class in (None, row["stress"])]
+        write_lines(tmp_path / "text" / f"{name}.jsonl", kept)
+    (tmp_path / "names").mkdir()
+    for name in ("wnut17.train", "wnut17.validation", "btc.train"):
+        sentence = "I\tO\nsaw\tO\nMaya\tB-PER\nLopez\tI-PER\nand\tO\n@\tB-PER\nkai\tB-PER\n\n"
+        (tmp_path / "names" / f"{name}.conll").write_text(sentence * 120)
+    (tmp_path / "names" / "presidio_synthetic.json").write_text(json.dumps([]))
+    return tmp_path
