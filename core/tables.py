@@ -160,7 +160,7 @@ def _csv_rows(lines: _Lines, required: list[str], name: str) -> Iterator[tuple[i
         elif any(_reads_as_row(line, cells, delimiter) for _, line in taken[1:]):
             # Either reading could give one person's words to another, so neither is taken.
             yield number, f"runs to line {taken[-1][0]} over what look like other rows; {_QUOTES}"
-        elif any(map(str.strip, cells)) and [_column(cell[:80]) for cell in cells] != columns:
+        elif any(map(str.strip, cells)) and not _repeats_header(cells, columns):
             yield number, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
 
 
@@ -177,3 +177,8 @@ def _reads_as_row(line: str, cells: list[str], delimiter: str) -> bool:
         _DATE.fullmatch(own) and _DATE.fullmatch(other.strip())
         for own, other in zip(cells, others if len(others) >= len(cells) else (), strict=False)
     )
+
+
+def _repeats_header(cells: list[str], columns: list[str]) -> bool:
+    """As it does where two files were joined."""
+    return [_column(cell[:80]) for cell in cells[: len(columns)]] == columns

@@ -12,10 +12,11 @@ from firstlight.models.hub import Base
 from firstlight.models.local import QUANTIZATION, Placement
 from firstlight.models.scorer import Manifest
 
-# Keyed by whether the participant lets an expression be read.
+# Keyed by whether the participant lets an expression be read. Asked about "the facial expression of
+# any person", a small model sees one in every picture.
 PROMPTS = {
     False: "Describe the setting, objects and activity in this image in one short sentence.",
-    True: "Describe this image in one short sentence, with the facial expression of any person.",
+    True: "Describe the setting, objects, activity and mood in this image in one short sentence.",
 }
 MAX_TOKENS = 40
 _BATCH = 6  # LLaVA's attention cache takes a third of a gigabyte for each image

@@ -34,6 +34,9 @@ class Row:
         """The length of its longest prompt."""
         return len(self.shared) + max(map(len, self.branches))
 
+    def separated(self) -> list["Row"]:
+        return [Row(self.shared, [branch]) for branch in self.branches]
+
 
 class Readout:
     def __init__(self, tokenizer: Any, model: Any, batch_tokens: int) -> None:
@@ -59,10 +62,12 @@ class Readout:
         columns = zip(*(ids[:-1] for ids in prompts), strict=False)
         shared = [column[0] for column in takewhile(lambda c: len(set(c)) == 1, columns)]
         row = Row(shared, [ids[len(shared) :] for ids in prompts])
-        return [row] if row.reach <= self.shared_up_to else [Row([], [ids]) for ids in prompts]
+        return [row] if row.reach <= self.shared_up_to else row.separated()
 
     def answers(self, rows: Sequence[Row]) -> torch.Tensor:
         """The log-probabilities of yes and of no after each branch of each row."""
+        if any(row.reach > self.shared_up_to for row in rows):  # it needs the model's own mask
+            rows = [single for row in rows for single in row.separated()]
         inputs, ends = self._inputs(rows)
         # Only the answer positions reach the output layer. A hook leaves the model's own scaling
         # and capping of logits in place.

@@ -19,13 +19,12 @@ _WORDS = """
     mad tense stern calm neutral content(?:ed)? pain(?:ed)? faces? facial
 """
 # Whatever word follows these, it is likely to be a mood.
-_JUDGING = (
-    r"look(?:s|ing)?(?! (?:at|like|out|up|down))|seem|appears?(?! (?:in|on|to be (?:an?|the)) )"
-)
-_EXPRESSION = re.compile(
-    rf"\b(?:{'|'.join(_STEMS.split())}|(?:{'|'.join(_WORDS.split())})\b|(?:{_JUDGING})s?\b)",
-    re.IGNORECASE,
-)
+_JUDGING = r"""
+    look(?:s|ing)?\b(?!\s(?:at|like|out|up|down)\b) seem
+    appears?\b(?!\s(?:in|on|to\sbe\s(?:an?|the))\b)
+"""
+_STARTS = [*_STEMS.split(), *_JUDGING.split(), *(rf"{word}\b" for word in _WORDS.split())]
+_EXPRESSION = re.compile(rf"\b(?:{'|'.join(_STARTS)})", re.IGNORECASE)
 
 
 def without_expressions(caption: str) -> str:

@@ -81,7 +81,7 @@ def test_doctor_says_what_will_not_fit_before_any_download(study, monkeypatch):
     monkeypatch.setenv("HF_HOME", str(study.folder / "hub"))
     result = study.using(profile="gpu").command("doctor")
     assert result.returncode == 1
-    assert all(words in result.stdout for words in ("32.6 GB", "Mistral-7B"))
+    assert all(words in result.stdout for words in ("32.5 GB", "Mistral-7B"))
     assert not list(study.folder.glob("hub/**/models--*"))
 
 

@@ -60,16 +60,17 @@ def test_it_computes_what_transformers_does_with_the_same_rounded_weights(folder
     reference = transformers.MixtralForCausalLM.from_pretrained(folder, dtype=torch.float32)
     ids = torch.randint(4, 300, (2, 24), generator=torch.Generator().manual_seed(0))
     with torch.no_grad():
-        ours, unrounded = mixtral(ids).logits, reference(ids).logits
+        ours = mixtral(ids).logits
         for own, theirs in zip(mixtral.model.layers, reference.model.layers, strict=True):
             for name in ("q_proj", "k_proj", "v_proj", "o_proj"):
                 getattr(theirs.self_attn, name).weight.copy_(rounded(getattr(own.self_attn, name)))
             for index, expert in enumerate(own.mlp.experts):
                 gate_up = torch.cat([rounded(expert.w1), rounded(expert.w3)])
+                exact = theirs.mlp.experts.gate_up_proj[index]
+                assert (gate_up - exact).norm() < 0.12 * exact.norm()  # NF4's rounding
                 theirs.mlp.experts.gate_up_proj[index] = gate_up
                 theirs.mlp.experts.down_proj[index] = rounded(expert.w2)
         assert torch.allclose(ours, reference(ids).logits, atol=1e-3)
-    assert torch.cosine_similarity(ours.flatten(), unrounded.flatten(), dim=0) > 0.85
 
 
 def test_loading_lets_go_of_each_16_bit_matrix_before_the_next_but_one(folder):

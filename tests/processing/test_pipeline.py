@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from PIL import Image, ImageDraw
 from study import picture
 
 from firstlight.core.images import normalize
@@ -23,8 +24,6 @@ def test_an_images_words_are_read_anonymized_and_scored(pipeline):
 
 
 def test_the_real_captioner_describes_what_it_sees(pipeline):
-    from PIL import Image, ImageDraw
-
     image = Image.new("RGB", (300, 300), "white")
     ImageDraw.Draw(image).ellipse([50, 50, 250, 250], "red")
     captions = pipeline.preparer.captioner.caption([image, image], faces=[False, True])
