@@ -134,7 +134,7 @@ def _train(
     torch.manual_seed(0)
     add_adapter(readout.model, recipe.rank, recipe.alpha, recipe.dropout)
     if readout.model.device.type == "cuda":  # there memory is scarcer than time
-        readout.model.gradient_checkpointing_enable({"use_reentrant": False})
+        readout.model.activation_checkpointing_enable({"use_reentrant": False})
 
     def examples(rows: list[Labelled]) -> list[Example]:
         found = []

@@ -90,7 +90,7 @@ def test_the_loss_is_on_the_answer_alone_with_or_without_checkpointing(settings)
     loss, plain = gradients()
     assert loss == pytest.approx(expected, abs=1e-4)
     assert plain.abs().sum() > 0
-    readout.model.gradient_checkpointing_enable({"use_reentrant": False})
+    readout.model.activation_checkpointing_enable({"use_reentrant": False})
     assert torch.allclose(gradients()[1], plain, atol=1e-5)
 
 
