@@ -30,7 +30,7 @@ from firstlight.models.loading import checked
 from firstlight.models.local import BATCH_TOKENS, Placement
 from firstlight.models.mixtral import build_mixtral
 from firstlight.models.readout import Readout
-from firstlight.processing.worker import BATCH_IMAGES, BATCH_POSTS
+from firstlight.processing.pipeline import BATCH_IMAGES, BATCH_POSTS
 
 # The makers' dense 16-bit figures, for the first name that the card's name contains.
 PEAK_TFLOPS = {"H100 PCIe": 756, "H100 NVL": 835, "H100": 989, "H200": 989, "A100": 312}

@@ -1,6 +1,7 @@
 """The commands. Each imports its job only when it runs, so that `--help` answers at once."""
 
 import dataclasses
+import io
 import json
 import logging
 import os
@@ -142,6 +143,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # These libraries log each retry; the error that ends the command names the cause once.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot show
     try:
         app()
     except (FirstlightError, OSError) as error:

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from firstlight.consent.gate import SCOPES
 from firstlight.core.errors import Problem
@@ -14,6 +14,7 @@ from firstlight.core.fields import Day, EndMoment, Identifier, Moment, PastMomen
 from firstlight.core.tables import Row, read_table
 
 _ENDING = re.compile(r"(^|_)(end(s|ed|date)?|until|expir\w*|withdr\w*|revok\w*)(_|$)")
+_Trimmed = Annotated[Text, AfterValidator(str.strip)]
 _NO = ("", "0", "n", "no", "false")
 
 
@@ -31,11 +32,11 @@ class RosterEntry(Record):
     consented_at: PastMoment
     scopes: Annotated[tuple[str, ...], BeforeValidator(_scopes)]
     guardian_consented_at: PastMoment | None = None
-    form_version: Text | None = None
+    form_version: _Trimmed | None = None
     posts_from: Moment | None = None
     ends_at: EndMoment | None = None
-    name: Text | None = None
-    contact: Text | None = None
+    name: _Trimmed | None = None
+    contact: _Trimmed | None = None
     groups: dict[str, Text] = Field(default_factory=dict)
 
     @model_validator(mode="before")

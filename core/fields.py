@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 import warnings
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
@@ -102,9 +103,11 @@ def _text(cell: object) -> str:
 def _identifier(cell: object) -> str:
     if _blank(cell):
         raise ValueError("is empty")
+    if re.fullmatch(r"\d{1,15}\.0", str(cell)):  # a data frame's way to write a whole number
+        return str(cell).removesuffix(".0")
     if isinstance(cell, float) or re.fullmatch(r"\d(\.\d+)?E\+\d+", str(cell)):
         raise ValueError("is a rounded number, which could stand for several ids; store it as text")
-    name = _text(cell).strip()
+    name = unicodedata.normalize("NFC", _text(cell)).strip()
     if len(name) > 500:
         raise ValueError("is longer than the limit of 500 characters")
     return name

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Generic, TextIO, TypeVar
 
@@ -44,7 +45,9 @@ def read_table(path: Path, record: type[Record]) -> Iterator[Row[Record] | Probl
     with file:
         lines = _Lines(file)
         is_csv = path.suffix.lower() in (".csv", ".tsv")
-        for number, cells in _csv_rows(lines, required, path.name) if is_csv else _json_rows(lines):
+        for number, cells in (
+            _csv_rows(lines, required, path.name) if is_csv else _json_rows(lines, path.name)
+        ):
             place = f"{path.name}, line {number}"
             if isinstance(cells, str):
                 yield Problem(place, cells)
@@ -91,10 +94,15 @@ def _fault(line: str) -> str | None:
     return _NOT_UTF8 if _UNDECODED.search(line) else None
 
 
-def _json_rows(lines: _Lines) -> Iterator[tuple[int, Cells | str]]:
-    for number, line in lines:
-        if line.strip():
-            yield number, _fault(line) or _json_cells(line)
+def _json_rows(lines: _Lines, name: str) -> Iterator[tuple[int, Cells | str]]:
+    filled = ((number, line) for number, line in lines if line.strip())
+    first = next(filled, None)
+    if first is None:
+        raise BadInputError(f"{name}: the file is empty")
+    if re.match(r"\s*\[\s*(\{|$)", first[1]):
+        raise BadInputError(f"{name}: is a JSON array; JSON Lines has one object on each line")
+    for number, line in chain([first], filled):
+        yield number, _fault(line) or _json_cells(line)
 
 
 def _json_cells(line: str) -> Cells | str:

@@ -1,6 +1,7 @@
 """The source for posts files: JSON Lines or CSV, with images under the file's folder."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -17,7 +18,7 @@ def _platform(name: str) -> str:
     # It is stored in the clear, and an unquoted comma can push half of a post into this column.
     if not re.fullmatch(r"[\w.+-]{1,32}", name):
         raise ValueError("must be one word, such as reddit")
-    return name.lower()
+    return unicodedata.normalize("NFKC", name).lower().rstrip(".")
 
 
 class OwnPost(Record):

@@ -14,9 +14,8 @@ from firstlight.core.posts import Content
 from firstlight.core.settings import Settings
 from firstlight.core.tables import read_table
 from firstlight.models.scorer import NoResult, Result
-from firstlight.processing.pipeline import Failure, Screened
+from firstlight.processing.pipeline import BATCH_IMAGES, BATCH_POSTS, Failure, Screened
 from firstlight.processing.profiles import Profile, build_pipeline
-from firstlight.processing.worker import BATCH_IMAGES, BATCH_POSTS
 
 
 def _given_id(cell: object) -> object:

@@ -17,6 +17,10 @@ from firstlight.models.ocr import WordReader
 from firstlight.models.scorer import Manifest, NoResult, Scorer, Scores
 from firstlight.processing import anonymize, clean, expressions
 
+# The most that a caller hands over at once.
+BATCH_POSTS = 256
+BATCH_IMAGES = 18
+
 NOTHING_TO_SCORE = NoResult("no words of the author's own")
 
 

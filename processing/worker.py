@@ -16,10 +16,8 @@ from firstlight.core.runs import Run
 from firstlight.core.sealing import DataKey
 from firstlight.models.scorer import NoResult, Result
 from firstlight.processing import lease as leases
-from firstlight.processing.pipeline import Failure, Pipeline, Screened
+from firstlight.processing.pipeline import BATCH_IMAGES, BATCH_POSTS, Failure, Pipeline, Screened
 
-BATCH_POSTS = 256
-BATCH_IMAGES = 16
 MAX_ATTEMPTS = 3
 
 

@@ -40,7 +40,11 @@ def test_a_csv_reads_the_same_however_it_was_saved(tmp_path, content):
     assert read(tmp_path, "n.csv", content) == [("1", "a, b"), ("2", "café")]
 
 
-@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\r")), max_size=4))
+@given(
+    st.lists(
+        st.text(st.characters(codec="utf-8", exclude_characters="\0\r")), min_size=1, max_size=4
+    )
+)
 def test_any_text_survives_both_formats(tmp_path_factory, texts):
     folder = tmp_path_factory.getbasetemp()
     rows = [(str(number), text) for number, text in enumerate(texts)]
@@ -90,6 +94,8 @@ def test_a_bad_line_is_named_without_its_content(tmp_path, line, cause):
         ("n.csv", "", "lacks the column note_id, text"),
         ("n.csv", "note_id,text,Text\n", "the column text appears twice"),
         ("n.csv", "note_id,text\n".encode("utf-16"), "is not UTF-8"),
+        ("n.jsonl", "\n", "the file is empty"),
+        ("n.jsonl", '[\n{"note_id": 1, "text": ""}\n]', "is a JSON array"),
         ("n.xlsx", b"PK", "save it as CSV or JSON Lines"),
     ],
 )
@@ -137,3 +143,8 @@ def test_rows_inside_a_quoted_cell_go_to_nobody(tmp_path):
     doubtful, fine = read(tmp_path, "n.csv", content)
     assert doubtful.startswith("n.csv, line 2: runs to line 3")
     assert fine == ("3", "fine")
+
+
+@pytest.mark.parametrize(("one", "other"), [(12, "12.0"), ("12", 12.0), (" Zo\u00eb", "Zoe\u0308")])
+def test_an_id_is_the_same_however_a_tool_wrote_it(one, other):
+    assert Note(note_id=one, text="") == Note(note_id=other, text="")
