@@ -14,7 +14,7 @@ SCOPES = ("text", "images", "faces", "voice", "review", "training")
 # What would admit a post that was refused for each reason.
 REMEDIES = {
     "not enrolled": "a roster that has this participant_id",
-    "withdrawn": "only a new consent, dated after the withdrawal",
+    "withdrawn": "a new consent, dated after the withdrawal",
     "scope not granted": "a consent that lists the scope: text, or images",
     "no guardian consent": "guardian_consented_at in the roster, for the same scopes",
     "came of age": "the participant's own consent, given as an adult",

@@ -88,4 +88,5 @@ def score(
 
 def finish(settings: Settings, run: int) -> Account:
     with open_database(settings) as database:
+        database.tidy()
         return close_run(database, run, backlog=True)

@@ -48,3 +48,8 @@ from (
 group by state, reason
 having sum(posts) > 0
 order by reason;
+
+-- name: tidy#
+-- An embedded server is seldom up long enough for autovacuum. Without this the inbox would never
+-- give back its room, and the view would be planned for empty tables: 50 times slower.
+vacuum (analyze, skip_locked) inbox, participants, consent_events, revisions, scores;
