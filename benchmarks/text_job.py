@@ -8,6 +8,7 @@ Each contender runs alone in a process of its own, with its models loaded before
 
 import argparse
 import json
+import logging
 import multiprocessing
 import os
 import tempfile
@@ -59,6 +60,7 @@ def presidio(spacy_model):
     from presidio_anonymizer import AnonymizerEngine
     from tldextract import tldextract
 
+    logging.getLogger("presidio-analyzer").setLevel(logging.ERROR)
     tldextract.TLD_EXTRACTOR.suffix_list_urls = ()  # its bundled list, and no download
     engine = SpacyNlpEngine(models=[{"lang_code": "en", "model_name": spacy_model}])
     analyzer, anonymizer = AnalyzerEngine(nlp_engine=engine), AnonymizerEngine()
@@ -100,6 +102,7 @@ def tuned(texts, folder, spacy_model):
     inputs = tuple(example[name] for name in names)
     exact, int8 = folder / "exact.onnx", folder / "int8.onnx"
     torch.onnx.export(model, inputs, exact, input_names=names, dynamic_axes=axes, dynamo=False)
+    logging.disable(logging.WARNING)
     quantize_dynamic(exact, int8)
     sessions = [onnxruntime.InferenceSession(int8) for _ in CONDITIONS]
 

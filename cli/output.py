@@ -77,7 +77,9 @@ def show_rows(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def show_account(account: Account, title: str) -> None:
     rows = [(c.state, c.posts, c.reason, c.advice) for c in account.counts]
-    show_table(("state", "posts", "reason", "note"), [*rows, ("total", account.total)], title)
+    show_table(
+        ("state", "posts", "reason", "note"), [*rows, ("total", account.total, "", "")], title
+    )
     for count in account.left_out:
         say(f"Posts taken without a part ({count.reason}): {count.posts}")
 

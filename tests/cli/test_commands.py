@@ -34,6 +34,12 @@ def test_a_night_by_command(study):
     assert study.command("sql", query).stdout == "scores,n\n0,-1\n"
 
 
+def test_every_command_copes_with_an_empty_home(study):
+    for arguments in (["status"], ["run"], ["status"], ["status", "--run", 1], ["consent", "list"]):
+        result = study.command(*arguments)
+        assert (result.returncode, result.stderr) == (0, ""), arguments
+
+
 def test_score_and_anonymize_give_a_line_for_each_row_and_store_nothing(study):
     rows = [{"id": 7, "text": "Mail kai@example.org"}, "oops", {"id": "b", "text": " "}]
     path = write_lines(study.folder / "texts.jsonl", rows)
