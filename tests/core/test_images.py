@@ -98,6 +98,9 @@ def test_images_past_the_size_of_a_message_are_set_aside(tmp_path):
 def test_every_picture_of_the_public_set_decodes(public_data):
     files = [path for path in (public_data / "images").rglob("*") if path.is_file()]
     pictures = [path for path in files if not path.name.startswith(("LICENSE", "README"))]
+    pictures.remove(headers_only := public_data / "images" / "pillow" / "ultrahdr.jpg")
+    with pytest.raises(BadInputError, match="cut short"):  # it ends where its pixels would begin
+        images.normalize(headers_only.read_bytes())
     assert len(pictures) > 40
     for path in pictures:
         image = reopened(path.read_bytes())

@@ -55,7 +55,8 @@ def test_a_night_of_real_posts_and_images(airflow, kafka_study, public_data):
     people = [f"p{number}" for number in range(20)]
     study.enrol(*map(person, people))
     files = sorted((public_data / "images").rglob("*.*")) + sorted(public_data.glob("memes/*.png"))
-    images = [path for path in files if path.suffix not in (".txt", ".rst")][:50]
+    no_pixels = (".txt", ".rst", "ultrahdr.jpg")
+    images = [path for path in files if not path.name.endswith(no_pixels)][:50]
     rows = [
         post(people[number % 20], row["text"])
         for number, row in enumerate(read_rows(public_data, "dreaddit", "test"))
