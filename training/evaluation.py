@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from firstlight.core.posts import Content
 from firstlight.models.scorer import NoResult, Result
-from firstlight.processing.pipeline import Pipeline
+from firstlight.processing.pipeline import Pipeline, Screened
 from firstlight.training.corpus import Row, read_rows
 
 
@@ -60,7 +60,10 @@ def evaluate(
     targets = {target.name for target in pipeline.scorer.targets}
     for source in sources:
         rows = read_rows(data, source, split)
-        answers = pipeline.screen(pipeline.prepare([Content(row["text"]) for row in rows]))
+        answers = [
+            outcome.scores if isinstance(outcome, Screened) else NoResult(outcome.reason)
+            for outcome in pipeline.process([Content(row["text"]) for row in rows])
+        ]
         for task in (t for t in TASKS if t.source == source and t.condition in targets):
             labelled = [
                 (label, scores if isinstance(scores, NoResult) else scores[task.condition])
