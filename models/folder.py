@@ -58,9 +58,11 @@ class EncoderSpec(Spec):
 
 
 class AdapterSpec(Spec):
-    """Of kind `adapter`, for a language model. Only trained conditions have a head."""
+    """Of kind `adapter`, for a language model."""
 
     prompt_version: int
+    # Asked about any other condition, an adapter repeats its answer for these.
+    conditions: tuple[str, ...]
 
 
 SpecT = TypeVar("SpecT", bound=Spec)

@@ -91,6 +91,20 @@ def load_adapter(model: Any, folder: ModelFolder[AdapterSpec]) -> None:
     model.eval()
 
 
+@contextmanager
+def without_adapter(model: Any) -> Iterator[None]:
+    from peft.tuners.tuners_utils import BaseTunerLayer
+
+    layers = [module for module in model.modules() if isinstance(module, BaseTunerLayer)]
+    try:
+        for layer in layers:
+            layer.enable_adapters(False)
+        yield
+    finally:
+        for layer in layers:
+            layer.enable_adapters(True)
+
+
 def _pretrained(auto: Any, folder: Path, **options: Any) -> Any:
     model, report = auto.from_pretrained(
         folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True, **options

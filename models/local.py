@@ -74,4 +74,8 @@ class LocalModel:
         return self.readout.ask(groups)
 
     def write(self, request: str, tokens: int) -> str:
-        return self.readout.write(request, tokens)
+        """With the base model alone: an adapter has learned to say only yes or no."""
+        from firstlight.models.loading import without_adapter
+
+        with without_adapter(self.readout.model):
+            return self.readout.write(request, tokens)

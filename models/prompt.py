@@ -38,10 +38,10 @@ def question(window: str, condition: str) -> str:
 
 
 def request_explanation(window: str, conditions: Sequence[str]) -> str:
+    signs = " or ".join(map(_words, conditions))
     return (
-        f"{_quoted(window)}This post was flagged for signs of "
-        f"{' and '.join(map(_words, conditions))}. In two sentences for a trained reviewer, say "
-        "what in the post points to that. Make no diagnosis."
+        f"{_quoted(window)}What in this post suggests that its writer may show signs of {signs}? "
+        "Explain briefly, and make no diagnosis."
     )
 
 

@@ -59,10 +59,11 @@ class Profile:
             )
             url, name = str(settings.endpoint_url), settings.language_model
             return LanguageModel(ServedModel(url, name, key, settings.endpoint_concurrency))
+        if self.local_model and self._adapter:
+            spec = self._adapter.spec
+            return LanguageModel(self.local_model, spec.heads, spec.conditions)
         if self.local_model:
-            return LanguageModel(
-                self.local_model, self._adapter.spec.heads if self._adapter else ()
-            )
+            return LanguageModel(self.local_model)
         folder = open_folder(settings.screener or SHIPPED / "screener", "screener", EncoderSpec)
         return Screener(folder, self._mirror)
 

@@ -59,6 +59,7 @@ def train_adapter(
     if not held_out:
         raise FirstlightError("the chosen sets have no labels for the chosen conditions")
     drawn = _draw(corpus.load(data, "train", recipe.sets), recipe)
+    conditions = tuple(c for c in recipe.conditions if any(c in row.labels for row in drawn))
     texts = list({row.text for row in drawn + held_out})
     log.info("anonymizing %d posts", len(texts))
     posts = dict(zip(texts, preparer.prepare([Content(text) for text in texts]), strict=True))
@@ -80,6 +81,7 @@ def train_adapter(
         lora_rank=best.rank,
         lora_alpha=best.alpha,
         prompt_version=prompt.VERSION,
+        conditions=conditions,
         heads=(),
         training={
             **asdict(history),
@@ -92,9 +94,9 @@ def train_adapter(
     spec.save(out)  # usable as it is, should calibration fail
     log.info("calibrating on %d posts", len(held_out))
     adapted = replace(model, adapter=ModelFolder(out, spec))
-    scorer = LanguageModel(adapted, conditions=recipe.conditions)
+    scorer = LanguageModel(adapted, conditions=conditions)
     logits = scorer.logits([posts[row.text] for row in held_out])
-    spec.model_copy(update={"heads": (*fit_heads(recipe.conditions, logits, held_out),)}).save(out)
+    spec.model_copy(update={"heads": (*fit_heads(conditions, logits, held_out),)}).save(out)
     shutil.rmtree(out / "trials")
 
 

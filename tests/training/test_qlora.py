@@ -51,6 +51,15 @@ def test_an_adapter_on_4_bit_mixtral_learns_resumes_and_is_a_model_version(
     assert adapted.measures[0].f1 == 1 > zero_shot.measures[0].f1
     assert adapted.model_version != zero_shot.model_version
 
+    tuned, plain = (
+        Profile(settings.model_copy(update={"adapter": adapter}))
+        for adapter in (data / "whole", None)
+    )
+    assert [target.name for target in tuned.scorer().targets] == ["stress"]
+    before = tuned.local_model.ask([["Rain?"]])
+    assert tuned.local_model.write("Why?", 8) == plain.local_model.write("Why?", 8)
+    assert tuned.local_model.ask([["Rain?"]]) == before != plain.local_model.ask([["Rain?"]])
+
     other = settings.model_copy(update={"adapter": data / "whole", "language_model": "a/b"})
     with pytest.raises(FirstlightError, match="the adapter was trained on"):
         build_pipeline(other)
