@@ -11,7 +11,6 @@ from firstlight.core.posts import CONDITIONS, Content
 from firstlight.core.settings import Settings
 from firstlight.core.tables import read_table
 from firstlight.models.folder import Head
-from firstlight.processing.pipeline import Pipeline
 from firstlight.processing.profiles import HEADS, Profile
 from firstlight.training import corpus
 from firstlight.training.calibration import fit_heads
@@ -61,9 +60,8 @@ def calibrate(settings: Settings, data: Path) -> Calibration:
     draft.write_bytes(HEADS.dump_json(list(heads.values()), indent=2))
     draft.replace(file)
 
-    scorer = profile.scorer()
-    version = Pipeline(profile.preparer, scorer).version
-    return Calibration(version, file, tuple(fitted), tuple(scorer.uncalibrated), tuple(problems))
+    version, uncalibrated = profile.pipeline().version, profile.scorer().uncalibrated
+    return Calibration(version, file, tuple(fitted), tuple(uncalibrated), tuple(problems))
 
 
 def _read(path: Path) -> tuple[list[Labelled], list[Problem]]:

@@ -9,7 +9,6 @@ from firstlight.core.home import master_key_path
 from firstlight.core.settings import Settings
 from firstlight.ingest.topic import open_topic
 from firstlight.jobs.session import session
-from firstlight.processing.pipeline import Pipeline
 from firstlight.processing.profiles import Profile
 
 
@@ -62,7 +61,7 @@ def _models(settings: Settings) -> str:
     # A check must not start a download of 100 GB, nor take the card from a running worker.
     if profile.local_model:
         return "not loaded: `firstlight score` on a small file downloads and tries them"
-    pipeline = Pipeline(profile.preparer, profile.scorer())
+    pipeline = profile.pipeline()
     pipeline.try_plain_post(with_image=profile.placement is None)
     return f"version {pipeline.version} scored a test post"
 

@@ -12,7 +12,6 @@ from firstlight.core.settings import Settings
 from firstlight.jobs.session import session
 from firstlight.models.language import LanguageModel
 from firstlight.processing.anonymize import anonymize
-from firstlight.processing.pipeline import Pipeline
 from firstlight.processing.profiles import Profile
 
 
@@ -33,7 +32,7 @@ def explain(settings: Settings, post: UUID) -> Explanation:
             "an explanation needs a language model: FIRSTLIGHT_PROFILE=gpu, or "
             "FIRSTLIGHT_ENDPOINT_URL"
         )
-    version = Pipeline(profile.preparer, profile.scorer()).version
+    version = profile.pipeline().version
     with session(settings) as (database, keys):
         row = _reviewable(database, post)
         key = keys.by_participant(database, [row.participant])[row.participant]

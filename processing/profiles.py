@@ -30,14 +30,16 @@ HEADS = TypeAdapter(list[Head])
 
 
 def build_pipeline(settings: Settings) -> Pipeline:
-    profile = Profile(settings)
-    return Pipeline(profile.preparer, profile.scorer())
+    return Profile(settings).pipeline()
 
 
 class Profile:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._mirror = settings.base_models
+
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.preparer, self.scorer())
 
     @cached_property
     def preparer(self) -> Preparer:

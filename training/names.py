@@ -38,8 +38,9 @@ def train_names(data: Path, out: Path, mirror: Path | None, epochs: int) -> None
         *name_data.read_synthetic(data),
     ]
     names = name_data.names_in(tagged)
-    named = [text for text in name_data.read_comments(data) if "[NAME]" in text]
-    plain = [text for text in name_data.read_comments(data) if "[NAME]" not in text]
+    all_comments = name_data.read_comments(data)
+    named = [text for text in all_comments if "[NAME]" in text]
+    plain = [text for text in all_comments if "[NAME]" not in text]
     validation = name_data.read_conll(data, "wnut17.validation")
     validation += [sentence.lower() for sentence in validation]
 
