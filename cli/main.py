@@ -13,7 +13,7 @@ from uuid import UUID
 
 import typer
 
-from firstlight.cli import consent, modelling, training
+from firstlight.cli import consent, evaluation, modelling, training, versions
 from firstlight.cli.output import (
     finish,
     load_settings,
@@ -134,7 +134,8 @@ def explain(post: Annotated[UUID, typer.Argument(help="The `post` of a flagged s
 app.add_typer(consent.app, name="consent")
 app.add_typer(modelling.app)
 app.add_typer(training.app, name="train")
-app.add_typer(modelling.model_app, name="model")
+app.add_typer(evaluation.app)
+app.add_typer(versions.app, name="model")
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from firstlight.core.settings import Settings
     from firstlight.jobs.accounts import Account
     from firstlight.jobs.session import Progress
+
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 SET_ASIDE = 3  # the exit status
 _PROBLEMS_SHOWN = 20

@@ -2,38 +2,102 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperGroup
 
-from firstlight.cli.output import load_settings, say
+from firstlight.cli.evaluation import (
+    AuthorColumn,
+    LabelColumns,
+    Prevalence,
+    Sets,
+    TextColumn,
+    show_evaluation,
+)
+from firstlight.cli.output import finish, load_settings, say
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
-Data = Annotated[Path, typer.Option(help="The data folder that docs/models.md describes.")]
+class _FileByDefault(TyperGroup):
+    """`train posts.csv` stands for `train file posts.csv`."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        return super().resolve_command(ctx, ["file", *args] if Path(args[0]).suffix else args)
+
+
+app = typer.Typer(cls=_FileByDefault, no_args_is_help=True, rich_markup_mode=None)
+
+Data = Annotated[Path, typer.Option(help="The data folder that docs/data.md describes.")]
 Out = Annotated[Path, typer.Option(help="The model folder to write.")]
-Sets = Annotated[list[str] | None, typer.Option("--set", help="Only this set; repeatable.")]
 Epochs = Annotated[int, typer.Option(min=1)]
 
 
 @app.callback()
 def train() -> None:
-    """Fine-tune a model. Run the same command again to resume."""
+    """Train on your own labelled file, or on public data. The same command resumes a run."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
     logging.getLogger("firstlight").setLevel(logging.INFO)
 
 
-def _wrote(out: Path, setting: str) -> None:
-    say(f"Wrote {out}. To use it, set FIRSTLIGHT_{setting}={out.resolve()}")
+def _wrote(out: Path) -> None:
+    say(f"Wrote {out}. To use it: firstlight model promote {out}")
 
 
 @app.command()
-def screener(data: Data, out: Out, epochs: Epochs = 3) -> None:
-    """The cpu profile's encoder, for all four conditions."""
+def file(
+    path: Annotated[Path, typer.Argument(help="A table with text, labels and authors.")],
+    out: Out,
+    text: TextColumn = "text",
+    author: AuthorColumn = None,
+    labels: LabelColumns = None,
+    families: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--family",
+            help="logistic, svm, xgboost or xlm-roberta. Several make a vote. "
+            "Default: the first three.",
+        ),
+    ] = None,
+    balance: Annotated[
+        Literal["weights", "smote"], typer.Option(help="How the first three treat rare classes.")
+    ] = "weights",
+    base: Annotated[str | None, typer.Option(help="Another base for xlm-roberta.")] = None,
+    epochs: Epochs = 3,
+    prevalence: Prevalence = 0.05,
+) -> None:
+    """Your own labelled file, split by author. The word `file` may be left out."""
+    from firstlight.jobs.workbench import train_own
+    from firstlight.models.ngrams import FAMILIES
+    from firstlight.training.labelled import Columns
+
+    findings = train_own(
+        load_settings(),
+        path,
+        out,
+        Columns(text, author, labels or ()),
+        families=families or FAMILIES,
+        balance=balance,
+        base=base,
+        epochs=epochs,
+        prevalence=prevalence,
+    )
+    show_evaluation(findings.evaluation)
+    say(f"Wrote {out}, with report.html. To use it: firstlight model promote {out}")
+    finish(findings.problems, run=None)
+
+
+@app.command()
+def screener(
+    data: Data,
+    out: Out,
+    epochs: Epochs = 3,
+    distil: Annotated[bool, typer.Option(help="Soften the labels with a larger teacher.")] = True,
+) -> None:
+    """The cpu profile's encoder, on the public data."""
     from firstlight.jobs.training import train_screener
 
-    train_screener(load_settings(), data, out, epochs)
-    _wrote(out, "SCREENER")
+    train_screener(load_settings(), data, out, epochs, distil=distil)
+    _wrote(out)
 
 
 @app.command()
@@ -42,7 +106,7 @@ def names(data: Data, out: Out, epochs: Epochs = 4) -> None:
     from firstlight.jobs.training import train_names
 
     train_names(load_settings(), data, out, epochs)
-    _wrote(out, "NAME_TAGGER")
+    _wrote(out)
 
 
 @app.command()
@@ -68,4 +132,4 @@ def adapter(
     from firstlight.jobs.training import train_adapter
 
     train_adapter(load_settings(), **choices)
-    _wrote(out, "ADAPTER")
+    _wrote(out)

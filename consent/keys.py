@@ -3,8 +3,8 @@
 import hmac
 import json
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 from uuid import UUID, uuid4
 
@@ -15,6 +15,24 @@ from firstlight.core.errors import FirstlightError
 from firstlight.core.home import create_master_key, ensure_home, master_key_path, read_master_key
 from firstlight.core.sealing import DataKey
 from firstlight.core.settings import Settings
+
+
+@dataclass(frozen=True, repr=False)
+class Identity:
+    """Who a participant is. It is stored only sealed."""
+
+    participant_id: str
+    name: str | None = None
+    contact: str | None = None
+    handles: Sequence[str] = ()
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        """What the anonymizer must never leave in their posts."""
+        return tuple(filter(None, (self.name, *self.handles)))
+
+    def seal(self, key: DataKey) -> bytes:
+        return key.seal("identity", json.dumps(asdict(self)).encode())
 
 
 @dataclass(frozen=True)
@@ -61,6 +79,9 @@ class Keyring:
 
     def unwrap(self, row: Any) -> DataKey:
         return DataKey(row.id, row.key_id, aes_key_unwrap(self._master, bytes(row.data_key)))
+
+    def identity(self, row: Any) -> Identity:
+        return Identity(**json.loads(self.unwrap(row).open("identity", bytes(row.identity))))
 
     def by_participant(self, database: Database, ids: Iterable[UUID]) -> dict[UUID, DataKey]:
         rows = database.participant_keys(participants=list(set(ids)), key_ids=[])

@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
 
 from firstlight.consent import gate
-from firstlight.consent.keys import Keyring
+from firstlight.consent.keys import Identity, Keyring
 from firstlight.consent.roster import RosterEntry
 from firstlight.core.database import Database
 from firstlight.core.errors import FirstlightError
@@ -94,19 +94,16 @@ def _guardian_grant(signed_at: datetime, own: Grant, history: list[Grant]) -> Gr
 
 
 def _save_details(database: Database, keys: Keyring, participant: UUID, entry: RosterEntry) -> None:
-    identity = entry.model_dump(include={"participant_id", "name", "contact"}, exclude_none=True)
+    """A blank cell leaves what is on record, and a handle once known stays known."""
+    given = entry.model_dump(include={"name", "contact"}, exclude_none=True)
     if rows := database.participant_keys(participants=[participant], key_ids=[]):
-        key = keys.unwrap(rows[0])
-        sealed = key.seal("identity", json.dumps(_identity(keys, rows[0]) | identity).encode())
+        key, identity = keys.unwrap(rows[0]), keys.identity(rows[0])
     else:
-        key, wrapped = keys.new_key(participant)
-        sealed = key.seal("identity", json.dumps(identity).encode())
-        database.enrol(id=participant, key_id=key.id, data_key=wrapped, identity=sealed)
-    database.update_details(id=participant, identity=sealed, groups=json.dumps(entry.groups))
-
-
-def _identity(keys: Keyring, row: Any) -> dict[str, str]:
-    return dict(json.loads(keys.unwrap(row).open("identity", bytes(row.identity))))
+        (key, wrapped), identity = keys.new_key(participant), Identity(entry.participant_id)
+        database.enrol(id=participant, key_id=key.id, data_key=wrapped, identity=identity.seal(key))
+    identity = replace(identity, **given, handles=sorted({*identity.handles, *entry.handles}))
+    groups = json.dumps(entry.groups)
+    database.update_details(id=participant, identity=identity.seal(key), groups=groups)
 
 
 def withdraw(
@@ -139,7 +136,7 @@ class Standing:
 def standings(database: Database, keys: Keyring) -> list[Standing]:
     found = [
         Standing(
-            _identity(keys, row)["participant_id"],
+            keys.identity(row).participant_id,
             "active" if row.scopes else row.refusal or "no scope granted",
             tuple(row.scopes),
             row.posts_from,

@@ -26,6 +26,15 @@ def _scopes(cell: object) -> tuple[str, ...]:
     return tuple(scope for scope in SCOPES if scope in named)
 
 
+def _handles(cell: object) -> list[str]:
+    """As people note them: @kai, u/kai, or the address of a profile."""
+    written = " ".join(map(str, cell)) if isinstance(cell, list) else str(cell)
+    found = (
+        each.rstrip("/").rpartition("/")[2].lstrip("@") for each in re.split(r"[\s,;|]+", written)
+    )
+    return [handle for handle in found if len(handle) > 1 and not handle.endswith(":")][:50]
+
+
 class RosterEntry(Record):
     participant_id: Identifier
     birth_date: Day
@@ -37,6 +46,7 @@ class RosterEntry(Record):
     ends_at: EndMoment | None = None
     name: _Trimmed | None = None
     contact: _Trimmed | None = None
+    handles: Annotated[tuple[Identifier, ...], BeforeValidator(_handles)] = ()
     groups: dict[str, Text] = Field(default_factory=dict)
 
     @model_validator(mode="before")

@@ -10,12 +10,23 @@ from typing import Annotated, Any
 
 from dateutil import parser
 from ftfy.fixes import fix_surrogates
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationInfo,
+    model_validator,
+)
+
+from firstlight.core.layout import PLAIN, Layout
 
 MAX_TEXT = 100_000
 MAX_MEDIA = 40
 
 _HOW = "write it like 2026-03-24 or 2026-03-24T18:30:00+01:00"
+_YES = ("yes", "y", "true", "1", "checked")
+_NO = ("no", "n", "false", "0", "unchecked", "")
 _UNIX_SECONDS = re.compile(r"\d{9,10}(\.\d+)?")
 
 
@@ -42,8 +53,8 @@ def _blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def _moment(cell: object) -> datetime:
-    """A time without a zone is taken as UTC."""
+def written_moment(cell: object, layout: Layout) -> datetime:
+    """With no zone, if neither the cell nor the layout gives one."""
     if _blank(cell):
         raise ValueError("is empty")
     written = str(cell).strip()
@@ -52,18 +63,26 @@ def _moment(cell: object) -> datetime:
     try:
         moment = datetime.fromisoformat(written)
     except ValueError:
-        moment = _spelled(written)
+        moment = _spelled(written, layout)
     if not 1900 <= moment.year < 2200:
         raise ValueError(f"has an unlikely year; {_HOW}")
+    return moment if moment.tzinfo else moment.replace(tzinfo=layout.time_zone)
+
+
+def _moment(cell: object, info: ValidationInfo) -> datetime:
+    moment = written_moment(cell, info.context or PLAIN)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _spelled(written: str) -> datetime:
+def _spelled(written: str, layout: Layout) -> datetime:
     """Any other spelling, provided that it can be read in only one way."""
     year = re.search(r"(?<![\d+])(?:19|20)\d\d(?!\d)", written)
     if not year or len(written) > 64 or re.search(r"(?i)(gmt|utc) ?[+-]", written):
         raise ValueError(f"is not a date with a full year and a plain offset; {_HOW}")
-    day_first = [False, year.start() > 0]
+    day_first = [
+        year.start() > 0 and (layout.dates or order) == "day-first"
+        for order in ("month-first", "day-first")
+    ]
     try:
         # Two defaults show up a missing day or month. dateutil only warns of an unknown zone.
         with warnings.catch_warnings(action="error"):
@@ -84,11 +103,25 @@ def _past(moment: datetime) -> datetime:
     return moment
 
 
-def _end(cell: object) -> datetime:
+def _end(cell: object, info: ValidationInfo) -> datetime:
     """A bare date includes its whole day."""
-    moment = _moment(cell)
+    moment = _moment(cell, info)
     is_bare = moment.time() == time() and ":" not in str(cell)
     return moment + timedelta(days=1) if is_bare else moment
+
+
+def yes_or_no(cell: object, layout: Layout = PLAIN) -> bool | None:
+    """None for any other answer. The layout's own words come first."""
+    answer = str("" if cell is None else cell).strip().casefold().removesuffix(".0")
+    meanings = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+    meanings |= {word.strip().casefold(): True for word in layout.yes}
+    return (meanings | {word.strip().casefold(): False for word in layout.no}).get(answer)
+
+
+def _answer(cell: object, info: ValidationInfo) -> bool:
+    if (answer := yes_or_no(cell, info.context or PLAIN)) is None:
+        raise ValueError("is neither yes nor no; a mapping file can list other words for them")
+    return answer
 
 
 def _text(cell: object) -> str:
@@ -129,7 +162,8 @@ _InUtc = AfterValidator(lambda moment: moment.astimezone(UTC))
 Moment = Annotated[datetime, BeforeValidator(_moment), _InUtc]
 PastMoment = Annotated[Moment, AfterValidator(_past)]
 EndMoment = Annotated[datetime, BeforeValidator(_end), _InUtc]
-Day = Annotated[date, BeforeValidator(lambda cell: _moment(cell).date())]
+Day = Annotated[date, BeforeValidator(lambda cell, info: _moment(cell, info).date())]
 Text = Annotated[str, BeforeValidator(_text)]
 Identifier = Annotated[str, BeforeValidator(_identifier)]
 Paths = Annotated[tuple[str, ...], BeforeValidator(_paths)]
+Answer = Annotated[bool, BeforeValidator(_answer)]

@@ -1,11 +1,14 @@
 """A post's content at each step on the way to its scores."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
 CONDITIONS = ("depression", "stress", "anxiety", "suicide_risk")
+PLACEHOLDER = re.compile(r"<(?:EMAIL|LINK|HANDLE|PHONE|PERSON|PLACE|SCHOOL|ADDRESS)>")
 
 
 @dataclass(frozen=True, repr=False)
@@ -15,6 +18,7 @@ class Content:
     text: str
     images: tuple[bytes, ...] = ()
     faces: bool = False  # whether an expression may be read
+    known: tuple[str, ...] = ()  # the writer's own name and handles
 
 
 class MediaPart(BaseModel):
@@ -37,5 +41,11 @@ class PreparedPost(BaseModel):
     features: dict[str, tuple[float, ...]] = {}
 
     @property
+    def all_words(self) -> str:
+        return "\n".join([self.text, *(part.text for part in self.media)]).strip()
+
+    @property
     def empty(self) -> bool:
-        return not (self.text or self.media or self.features)
+        """Punctuation, digits and placeholders alone say nothing. Emoji do."""
+        kinds = map(unicodedata.category, PLACEHOLDER.sub("", self.text))
+        return not (self.media or self.features or any(k[0] == "L" or k == "So" for k in kinds))

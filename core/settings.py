@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     profile: Literal["cpu", "gpu"] = "cpu"
     base_models: Place | None = None
     screener: Place | None = None
+    own_model: Place | None = None
     name_tagger: Place | None = None
     captioner: str | None = None
 

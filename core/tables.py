@@ -1,29 +1,25 @@
-"""Reads CSV and JSON Lines files into records, one row at a time. A bad row costs only itself."""
+"""Reads CSV, Excel and JSON Lines files into records. A bad row costs only itself."""
 
-import csv
-import json
 import re
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
-from typing import Any, Generic, TextIO, TypeVar
+from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from firstlight.core.errors import BadInputError, Problem, explain
+from firstlight.core.layout import PLAIN, Cells, Layout
+from firstlight.core.sheet_rows import sheet_rows
+from firstlight.core.text_rows import text_rows
 
 Record = TypeVar("Record", bound=BaseModel)
-Cells = dict[str, Any]
 
-SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
-MAX_LINE = 2**20
-_HEADER_WITHIN = 20  # lines
-_UNDECODED = re.compile("[\udc80-\udcff]")
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[\d :.+TZUCAPM-]{0,30}|\d{10}")
-_QUOTES = "check its quotation marks, or use JSON Lines"
-_NOT_UTF8 = 'is not UTF-8 text; save the file as UTF-8 (in Excel, "CSV UTF-8")'
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
+
+# What Qualtrics adds to every response. Its `enddate` ends no consent.
+_SURVEY = ("startdate", "enddate", "recordeddate", "responseid", "status", "finished")
+_REAL_RESPONSES = ("", "0", "4", "16", "ip address", "imported", "offline")
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,161 +28,63 @@ class Row(Generic[Record]):
     record: Record
 
 
-def read_table(path: Path, record: type[Record]) -> Iterator[Row[Record] | Problem]:
+def read_table(
+    path: Path, record: type[Record], layout: Layout = PLAIN
+) -> Iterator[Row[Record] | Problem]:
     """Each row as a record, or as a problem. Raises `BadInputError` if the whole file is unfit."""
     required = [name for name, field in record.model_fields.items() if field.is_required()]
-    if path.suffix.lower() not in SUFFIXES:
-        raise BadInputError(f"{path.name}: save it as CSV or JSON Lines ({', '.join(SUFFIXES)})")
+    for place, cells in read_cells(path, required, layout):
+        yield validated(record, place, cells, layout)
+
+
+def validated(
+    record: type[Record], place: str, cells: Cells | str, layout: Layout = PLAIN
+) -> Row[Record] | Problem:
+    if isinstance(cells, str):
+        return Problem(place, cells)
     try:
-        # Bytes that are not UTF-8 become surrogates, so that only their own row is refused.
-        file = path.open(encoding="utf-8-sig", errors="surrogateescape")
-    except OSError as error:
-        raise BadInputError(f"{path}: {error.strerror}") from None
-    with file:
-        lines = _Lines(file)
-        is_csv = path.suffix.lower() in (".csv", ".tsv")
-        for number, cells in (
-            _csv_rows(lines, required, path.name) if is_csv else _json_rows(lines, path.name)
-        ):
-            place = f"{path.name}, line {number}"
-            if isinstance(cells, str):
-                yield Problem(place, cells)
+        return Row(place, record.model_validate(cells, context=layout))
+    except ValidationError as error:
+        return Problem(place, explain(error))
+
+
+def read_cells(
+    path: Path, required: list[str], layout: Layout = PLAIN
+) -> Iterator[tuple[str, Cells | str]]:
+    """Each row's place, with its cells under Firstlight's names or else what is wrong with it."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise BadInputError(
+            f"{path.name}: save it as CSV, Excel or JSON Lines ({', '.join(SUFFIXES)})"
+        )
+    read = sheet_rows if suffix == ".xlsx" else text_rows
+    for index, (place, cells) in enumerate(read(path, layout.needed(required))):
+        if isinstance(cells, dict) and _from_qualtrics(cells):
+            if index < 2 and _more_header(cells):
                 continue
-            try:
-                yield Row(place, record.model_validate(cells))
-            except ValidationError as error:
-                yield Problem(place, explain(error))
+            cells = _response(cells, layout)
+        elif isinstance(cells, dict):
+            cells = layout.renamed(cells)
+        yield f"{path.name}, {place}", cells
 
 
-def _column(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+def _from_qualtrics(cells: Cells) -> bool:
+    return ("responseid" in cells and "startdate" in cells) or ("v1" in cells and "v10" in cells)
 
 
-class _Lines:
-    """Numbered lines of bounded length, which can be put back to be read again."""
-
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
-        self._again: deque[tuple[int, str]] = deque()
-        self._count = 0
-
-    def __iter__(self) -> "_Lines":
-        return self
-
-    def __next__(self) -> tuple[int, str]:
-        if self._again:
-            return self._again.popleft()
-        line = rest = self._file.readline(MAX_LINE)
-        if not line:
-            raise StopIteration
-        while len(rest) == MAX_LINE and not rest.endswith("\n"):
-            rest = self._file.readline(MAX_LINE)
-        self._count += 1
-        return self._count, line
-
-    def put_back(self, lines: list[tuple[int, str]]) -> None:
-        self._again.extendleft(reversed(lines))
+def _more_header(cells: Cells) -> bool:
+    """Below its column ids Qualtrics puts their wording, and then, if new enough, import ids."""
+    started = str(cells.get("startdate", cells.get("v8")))
+    return "ImportId" in started or not re.search(r"\d", started)
 
 
-def _fault(line: str) -> str | None:
-    if len(line) == MAX_LINE:
-        return f"is longer than the limit of {MAX_LINE:,} characters"
-    return _NOT_UTF8 if _UNDECODED.search(line) else None
-
-
-def _json_rows(lines: _Lines, name: str) -> Iterator[tuple[int, Cells | str]]:
-    filled = ((number, line) for number, line in lines if line.strip())
-    first = next(filled, None)
-    if first is None:
-        raise BadInputError(f"{name}: the file is empty")
-    if re.match(r"\s*\[\s*(\{|$)", first[1]):
-        raise BadInputError(f"{name}: is a JSON array; JSON Lines has one object on each line")
-    for number, line in chain([first], filled):
-        yield number, _fault(line) or _json_cells(line)
-
-
-def _json_cells(line: str) -> Cells | str:
-    try:
-        parsed = json.loads(line, strict=False)
-    except json.JSONDecodeError as error:
-        return f"is not one JSON object: {error.msg.removesuffix(' at')} at column {error.pos + 1}"
-    except (RecursionError, ValueError):
-        return "is nested too deeply, or holds a number too long, to be a row"
-    if not isinstance(parsed, dict):
-        return "is not one JSON object: JSON Lines has one object on each line"
-    return {_column(name): value for name, value in parsed.items()}
-
-
-def _csv_header(lines: _Lines, required: list[str], name: str) -> tuple[list[str], str]:
-    """The first line that names every required column, and the delimiter that makes it so."""
-    missing = required
-    for number, line in lines:
-        if number == 1 and _fault(line):
-            raise BadInputError(f"{name}: {_fault(line)}")
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line[:65536]], delimiter=delimiter, skipinitialspace=True), [])
-            columns = [_column(cell) for cell in cells]
-            missing = min(missing, [c for c in required if c not in columns], key=len)
-            if not missing:
-                if twice := [c for c in columns if c and columns.count(c) > 1]:
-                    raise BadInputError(f"{name}: the column {twice[0]} appears twice")
-                while not columns[-1]:
-                    columns.pop()
-                return columns, delimiter
-        if number == _HEADER_WITHIN:
-            break
-    raise BadInputError(f"{name}: the header row lacks the column {', '.join(missing)}")
-
-
-def _csv_rows(lines: _Lines, required: list[str], name: str) -> Iterator[tuple[int, Cells | str]]:
-    columns, delimiter = _csv_header(lines, required, name)
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))  # a long cell is still one cell
-    taken: list[tuple[int, str]] = []
-
-    def take() -> Iterator[str]:
-        for numbered in lines:
-            taken.append(numbered)
-            yield numbered[1]
-
-    while True:
-        taken.clear()
-        try:
-            reader = csv.reader(take(), delimiter=delimiter, strict=True, skipinitialspace=True)
-            cells = next(reader)
-            fault = _misfit(cells, columns, delimiter)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            fault = f"has a quotation mark out of place, or a cell too long ({error})"
-        number = taken[0][0]
-        if fault:
-            # A quotation mark left open has swallowed the rows below, which may be other people's.
-            lines.put_back(taken[1:])
-            yield number, _fault(taken[0][1]) or fault
-        elif faults := [found for _, line in taken if (found := _fault(line))]:
-            yield number, faults[0]
-        elif any(_reads_as_row(line, cells, delimiter) for _, line in taken[1:]):
-            # Either reading could give one person's words to another, so neither is taken.
-            yield number, f"runs to line {taken[-1][0]} over what look like other rows; {_QUOTES}"
-        elif any(map(str.strip, cells)) and not _repeats_header(cells, columns):
-            yield number, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
-
-
-def _misfit(cells: list[str], columns: list[str], delimiter: str) -> str | None:
-    if any(map(str.strip, cells[len(columns) :])):
-        return f"has more cells than the header; put a cell that holds {delimiter!r} in quotes"
-    return None
-
-
-def _reads_as_row(line: str, cells: list[str], delimiter: str) -> bool:
-    """Whether a line inside a quoted cell has a date in the column where its own row has one."""
-    others = line.split(delimiter, len(cells))
-    return any(
-        _DATE.fullmatch(own) and _DATE.fullmatch(other.strip())
-        for own, other in zip(cells, others if len(others) >= len(cells) else (), strict=False)
+def _response(cells: Cells, layout: Layout) -> Cells | str:
+    status, finished = (
+        str(cells.get(new, cells.get(old, ""))).strip().lower()
+        for new, old in (("status", "v7"), ("finished", "v10"))
     )
-
-
-def _repeats_header(cells: list[str], columns: list[str]) -> bool:
-    """As it does where two files were joined."""
-    return [_column(cell[:80]) for cell in cells[: len(columns)]] == columns
+    if status not in _REAL_RESPONSES:
+        return "is a preview, a test or spam, by its Status"
+    if finished in ("0", "false"):
+        return "is a response that was not finished"
+    return {name: cell for name, cell in layout.renamed(cells).items() if name not in _SURVEY}

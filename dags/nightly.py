@@ -41,6 +41,11 @@ def firstlight_nightly() -> None:
         nightly.score(Settings.load(), run)
 
     @task
+    def rescore(run: int) -> None:
+        """Score stored posts with the promoted and the shadow version, where they have not."""
+        nightly.rescore(Settings.load(), run)
+
+    @task
     def finish(run: int) -> dict[str, int]:
         """Count what became of every post. Fails if anything was set aside."""
         account = nightly.finish(Settings.load(), run)
@@ -52,7 +57,7 @@ def firstlight_nightly() -> None:
         return account.states
 
     run = start()
-    collect(run) >> land(run) >> score(run) >> finish(run)  # type: ignore[arg-type]
+    collect(run) >> land(run) >> score(run) >> rescore(run) >> finish(run)  # type: ignore[arg-type]
 
 
 firstlight_nightly()

@@ -11,6 +11,7 @@ from firstlight.core.posts import CONDITIONS, Content
 from firstlight.core.settings import Settings
 from firstlight.core.tables import read_table
 from firstlight.models.folder import Head
+from firstlight.models.scorer import outputs
 from firstlight.processing.profiles import HEADS, Profile
 from firstlight.training import corpus
 from firstlight.training.calibration import fit_heads
@@ -51,7 +52,7 @@ def calibrate(settings: Settings, data: Path) -> Calibration:
     _check_counts(rows, problems)
 
     model, earlier = profile.model, profile.scorer().recalibrated
-    fitted = fit_heads(model.conditions, model.logits([post for _, post in usable]), rows)
+    fitted = fit_heads(outputs(model.targets), model.logits([post for _, post in usable]), rows)
     heads = {head.name: head for head in (*earlier, *fitted)}
     ensure_home(settings)
     file = profile.calibration_file

@@ -1,6 +1,7 @@
 """Checks that each part a night depends on can be reached."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from firstlight.core.database import open_database
@@ -9,6 +10,7 @@ from firstlight.core.home import master_key_path
 from firstlight.core.settings import Settings
 from firstlight.ingest.topic import open_topic
 from firstlight.jobs.session import session
+from firstlight.processing import versions
 from firstlight.processing.profiles import Profile
 
 
@@ -46,8 +48,18 @@ def _broker(settings: Settings) -> str:
         return f"{settings.kafka_servers}, topic {topic.name}, {len(topic.partitions)} partitions"
 
 
+def _profile(settings: Settings) -> Profile:
+    """The models that the night would use. With the database down, those of the settings."""
+    with ExitStack() as stack:
+        try:
+            database = stack.enter_context(open_database(settings))
+        except FirstlightError:
+            return Profile(settings)
+        return versions.in_force(settings, database)
+
+
 def _memory(settings: Settings) -> str:
-    placement = Profile(settings).placement
+    placement = _profile(settings).placement
     if placement is None:
         return "the cpu profile uses no GPU"
 
@@ -57,7 +69,7 @@ def _memory(settings: Settings) -> str:
 
 
 def _models(settings: Settings) -> str:
-    profile = Profile(settings)
+    profile = _profile(settings)
     # A check must not start a download of 100 GB, nor take the card from a running worker.
     if profile.local_model:
         return "not loaded: `firstlight score` on a small file downloads and tries them"

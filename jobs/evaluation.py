@@ -1,63 +1,39 @@
 """Measuring models on public data, alone or side by side."""
 
 import gc
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from firstlight.core.errors import FirstlightError
 from firstlight.core.settings import Settings
-from firstlight.models.folder import SPEC, Spec, read_spec
+from firstlight.jobs.choosing import CONFIGURED, choosing
 from firstlight.processing.profiles import build_pipeline
-from firstlight.training import evaluation
-from firstlight.training.evaluation import TASKS, Measures
-
-SOURCES = tuple(dict.fromkeys(task.source for task in TASKS))
-CONFIGURED, SHIPPED = "configured", "shipped"
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    model: str
-    model_version: str
-    measures: tuple[Measures, ...]
+from firstlight.reports.evaluation import Evaluation, page
+from firstlight.training.evaluation import SETS, try_model
 
 
 def evaluate(
     settings: Settings,
     data: Path,
-    sources: Sequence[str] = SOURCES,
+    sets: Sequence[str] = (),
     split: str = "test",
     models: Sequence[str] = (CONFIGURED,),
-) -> Iterator[Evaluation]:
-    """A model is `configured`, `shipped`, a folder from `train`, or a language model, zero-shot."""
-    if not set(sources).issubset(SOURCES):
-        raise FirstlightError(f"a set must be one of {', '.join(SOURCES)}")
-    for model, chosen in [(model, _choosing(settings, model)) for model in models]:
-        gc.collect()  # the last model must leave the card first
-        yield _evaluate(model, chosen, data, sources, split)
-
-
-def _evaluate(
-    model: str, settings: Settings, data: Path, sources: Sequence[str], split: str
+    prevalence: float = 0.05,
 ) -> Evaluation:
-    pipeline = build_pipeline(settings)
-    measures = tuple(evaluation.evaluate(pipeline, data, split, sources))
-    return Evaluation(model, pipeline.version, measures)
+    """`sets` narrows it to some of the public sets and checks."""
+    sets = sets or SETS
+    if not set(sets).issubset(SETS):
+        raise FirstlightError(f"a set must be one of {', '.join(SETS)}")
+    trials = []
+    for model, chosen in {model: choosing(settings, model) for model in models}.items():
+        gc.collect()  # the last model must leave the card first
+        trials.append(try_model(model, build_pipeline(chosen), data, split, sets))
+    return Evaluation(trials, prevalence, [f"On the {split} split of each public set."])
 
 
-def _choosing(settings: Settings, model: str) -> Settings:
-    if model == CONFIGURED:
-        return settings
-    choice: dict[str, object] = dict.fromkeys(
-        ["screener", "adapter", "language_model", "endpoint_url", "captioner"]
-    )
-    if model == SHIPPED:
-        choice |= {"profile": "cpu"}
-    elif not (Path(model) / SPEC).exists():
-        choice |= {"profile": "gpu", "language_model": model}
-    elif read_spec(Path(model), Spec).kind == "adapter":
-        choice |= {"profile": "gpu", "adapter": Path(model)}
-    else:
-        choice |= {"profile": "cpu", "screener": Path(model)}
-    return settings.model_copy(update=choice)
+def save_report(evaluation: Evaluation, folder: Path) -> Path:
+    """Write `report.html`, and its figures as `report.json`. Neither holds a post."""
+    saved = page(evaluation).save(folder / "report.html")
+    saved.with_suffix(".json").write_text(json.dumps(evaluation.as_json(), indent=2) + "\n")
+    return saved

@@ -11,8 +11,8 @@ from firstlight.core.posts import PreparedPost
 from firstlight.core.settings import Settings
 from firstlight.jobs.session import session
 from firstlight.models.language import LanguageModel
+from firstlight.processing import versions
 from firstlight.processing.anonymize import anonymize
-from firstlight.processing.profiles import Profile
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,14 +26,14 @@ class Explanation:
 
 def explain(settings: Settings, post: UUID) -> Explanation:
     """Explain a post, named as in `analytics.post_scores`. A second request reads the first."""
-    profile = Profile(settings)
-    if not isinstance(profile.model, LanguageModel):
-        raise FirstlightError(
-            "an explanation needs a language model: FIRSTLIGHT_PROFILE=gpu, or "
-            "FIRSTLIGHT_ENDPOINT_URL"
-        )
-    version = profile.pipeline().version
     with session(settings) as (database, keys):
+        profile = versions.in_force(settings, database)
+        if not isinstance(profile.model, LanguageModel):
+            raise FirstlightError(
+                "an explanation needs a language model: FIRSTLIGHT_PROFILE=gpu, or "
+                "FIRSTLIGHT_ENDPOINT_URL"
+            )
+        version = profile.pipeline().version
         row = _reviewable(database, post)
         key = keys.by_participant(database, [row.participant])[row.participant]
         if stored := database.explanation(revision=row.id, written_by=version):

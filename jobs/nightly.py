@@ -1,8 +1,6 @@
 """The nightly job. `run_nightly` calls the steps in a row; the DAG gives each its own task."""
 
-import json
 from contextlib import closing
-from dataclasses import asdict
 
 from firstlight.core.database import open_database
 from firstlight.core.errors import FirstlightError
@@ -11,8 +9,9 @@ from firstlight.core.settings import Settings
 from firstlight.jobs.accounts import Account, close_run
 from firstlight.jobs.ingest import collect_drop_folder, open_intake
 from firstlight.jobs.session import Progress, follow, session, silent
+from firstlight.processing import rescoring, versions
 from firstlight.processing.pipeline import Pipeline
-from firstlight.processing.profiles import build_pipeline
+from firstlight.processing.profiles import Profile
 from firstlight.processing.worker import Worker
 
 
@@ -24,30 +23,31 @@ def run_nightly(
     pipeline: Pipeline | None = None,
 ) -> Account:
     """Collect, land and score once. Pass a `pipeline` to keep its models loaded between runs."""
-    pipeline = pipeline or build_pipeline(settings)
     with open_database(settings):  # keeps an embedded server up between the steps
         run = start(settings, retry_failed=retry_failed, pipeline=pipeline)
         collect(settings, run, progress)
         land(settings, run, progress)
         score(settings, run, progress, pipeline=pipeline)
+        rescore(settings, run, progress)
         return finish(settings, run)
 
 
 def start(
     settings: Settings, *, retry_failed: bool = False, pipeline: Pipeline | None = None
 ) -> int:
-    """Open a run, pinned to the configured model version, and give its number."""
-    pipeline = pipeline or build_pipeline(settings)
+    """Open a run, pinned to the promoted version or else the configured one. Give its number."""
     with session(settings) as (database, _):
-        database.register_model(
-            id=pipeline.version,
-            manifest=json.dumps(pipeline.manifest),
-            targets=json.dumps([asdict(target) for target in pipeline.scorer.targets]),
-            calibrated=pipeline.scorer.calibrated,
-        )
+        # A promoted version is not built yet: should that fail, posts are still landed first.
+        if promoted := versions.find(database, "promoted"):
+            version = promoted.id
+        else:
+            profile = Profile(settings)
+            chosen = pipeline or profile.pipeline()
+            versions.register(database, chosen, None if pipeline else profile)
+            version = chosen.version
         if retry_failed:
             database.retry_failed()
-        return Run.start(database, "nightly", pipeline.version).id
+        return Run.start(database, "nightly", version).id
 
 
 def collect(settings: Settings, run: int, progress: Progress = silent) -> None:
@@ -73,8 +73,8 @@ def score(
     settings: Settings, run: int, progress: Progress = silent, *, pipeline: Pipeline | None = None
 ) -> None:
     """Work until the inbox is empty. Several workers may do so for one run, on any machines."""
-    pipeline = pipeline or build_pipeline(settings)
     with session(settings) as (database, keys):
+        pipeline = pipeline or versions.in_force(settings, database).pipeline()
         pinned = database.find_run(run=run).model_version
         if pinned != pipeline.version:
             raise FirstlightError(
@@ -84,6 +84,20 @@ def score(
         worker = Worker(database, keys, Run(run), pipeline)
         with closing(worker.work()) as batches:  # so that Ctrl-C hands the lease back
             follow(progress, "Scoring", batches, database.backlog())
+
+
+def rescore(settings: Settings, run: int, progress: Progress = silent) -> None:
+    """Let the promoted and the shadow version catch up with posts that another one scored."""
+    with session(settings) as (database, keys):
+        for role in ("promoted", "shadow"):
+            version = versions.find(database, role)
+            if version and database.not_scored_by(model_version=version.id, after=0, posts=1):
+                pipeline = versions.rebuild(settings, version).pipeline()
+                follow(
+                    progress, "Re-scoring", rescoring.rescore(database, keys, Run(run), pipeline)
+                )
+            if role == "promoted":
+                database.adopt_promoted()
 
 
 def finish(settings: Settings, run: int) -> Account:

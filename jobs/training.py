@@ -9,14 +9,18 @@ from pydantic import ValidationError
 from firstlight.core.errors import FirstlightError, explain
 from firstlight.core.settings import Settings
 from firstlight.processing.profiles import Profile
-from firstlight.training import names, qlora, screener
+from firstlight.training import names, qlora, screener, teacher
 from firstlight.training.loop import CHECKPOINT
 from firstlight.training.recipe import Recipe
 
 
-def train_screener(settings: Settings, data: Path, out: Path, epochs: int = 3) -> None:
-    screener.train_screener(data, out, Profile(settings).preparer, settings.base_models, epochs)
-    (out / CHECKPOINT).unlink()
+def train_screener(
+    settings: Settings, data: Path, out: Path, epochs: int = 3, *, distil: bool = True
+) -> None:
+    preparer = Profile(settings).preparer
+    screener.train_screener(data, out, preparer, settings.base_models, epochs, distil)
+    for scratch in (out / CHECKPOINT, *out.glob(teacher.CACHE)):
+        scratch.unlink()
 
 
 def train_names(settings: Settings, data: Path, out: Path, epochs: int = 4) -> None:

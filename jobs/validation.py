@@ -54,6 +54,7 @@ def score_file(settings: Settings, path: Path) -> Iterator[Line]:
     model: dict[str, Any] = {"model": pipeline.version}
     if not pipeline.scorer.calibrated:
         model["calibrated"] = False
+    experimental = {target.name for target in pipeline.scorer.targets if target.experimental}
     for batch in _batches(path):
         outcomes = iter(pipeline.process([each.content for each in batch if each.content]))
         for each in batch:
@@ -61,7 +62,7 @@ def score_file(settings: Settings, path: Path) -> Iterator[Line]:
             problems = each.problems
             if each.content and isinstance(outcome, Failure):
                 problems += (Problem(each.place, outcome.reason),)
-            yield Line({"id": each.id, **model, **_scores(outcome)}, problems)
+            yield Line({"id": each.id, **model, **_scores(outcome, experimental)}, problems)
 
 
 def anonymize_file(settings: Settings, path: Path) -> Iterator[Line]:
@@ -76,11 +77,15 @@ def anonymize_file(settings: Settings, path: Path) -> Iterator[Line]:
             yield Line({"id": each.id, **post}, each.problems)
 
 
-def _scores(outcome: Screened | Failure) -> dict[str, Any]:
+def _scores(outcome: Screened | Failure, experimental: set[str]) -> dict[str, Any]:
     scores = outcome if isinstance(outcome, Failure) else outcome.scores
     if isinstance(scores, Failure | NoResult):
         return {"scores": None, "reason": scores.reason}
-    return {"scores": {target: _filled(result) for target, result in scores.items()}}
+    fields: dict[str, dict[str, Any]] = {"scores": {}}
+    for target, result in scores.items():
+        part = "experimental" if target in experimental else "scores"
+        fields.setdefault(part, {})[target] = _filled(result)
+    return fields
 
 
 def _filled(result: Result | NoResult) -> dict[str, Any]:

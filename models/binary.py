@@ -2,24 +2,27 @@
 
 import hashlib
 import json
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firstlight.core.posts import PreparedPost
+from firstlight.models import english
 from firstlight.models.folder import Head
-from firstlight.models.scorer import Manifest, NoResult, Scores, Target
+from firstlight.models.scorer import Manifest, NoResult, Result, Scores, Target, outputs
 
 Logits = NDArray[np.float32]
+Evidence = Callable[[int, int], tuple[str, ...]]  # for a post and an output, by their numbers
+
+NOT_ENGLISH = NoResult("not in English")
 
 
 class LogitModel(Protocol):
     @property
-    def conditions(self) -> Sequence[str]: ...
+    def targets(self) -> Sequence[Target]: ...
 
     @property
     def heads(self) -> Sequence[Head]:
@@ -29,7 +32,14 @@ class LogitModel(Protocol):
     def manifest(self) -> Manifest: ...
 
     def logits(self, posts: Sequence[PreparedPost]) -> Logits:
-        """For each post and condition. NaN where there is no answer."""
+        """For each post, and each output of the targets. NaN where there is no answer."""
+
+
+@runtime_checkable
+class Pointing(LogitModel, Protocol):
+    """A model that can also point to the sentences behind a logit."""
+
+    def weigh(self, posts: Sequence[PreparedPost]) -> tuple[Logits, Evidence]: ...
 
 
 def digest(manifest: Manifest) -> str:
@@ -50,18 +60,19 @@ class BinaryScorer:
 
     model: LogitModel
     recalibrated: Sequence[Head] = ()
+    english_only: bool = True
 
     @property
     def _heads(self) -> dict[str, Head]:
         return {head.name: head for head in (*self.model.heads, *self.recalibrated)}
 
     @property
-    def targets(self) -> list[Target]:
-        return [Target(condition) for condition in self.model.conditions]
+    def targets(self) -> Sequence[Target]:
+        return self.model.targets
 
     @property
     def uncalibrated(self) -> list[str]:
-        return [name for name in self.model.conditions if name not in self._heads]
+        return [name for name in outputs(self.targets) if name not in self._heads]
 
     @property
     def calibrated(self) -> bool:
@@ -70,19 +81,48 @@ class BinaryScorer:
     @property
     def manifest(self) -> Manifest:
         heads = {name: head.model_dump(exclude={"name"}) for name, head in self._heads.items()}
-        return {**self.model.manifest, "heads": {**heads}}
+        gate = english.VERSION if self.english_only else None
+        return {**self.model.manifest, "heads": {**heads}, "english": gate}
 
     def score(self, posts: Sequence[PreparedPost]) -> list[Scores | NoResult]:
-        heads = [self._heads.get(name) or Head(name=name) for name in self.model.conditions]
-        return [_scores(heads, row) for row in self.model.logits(posts).tolist()] if posts else []
+        foreign = [self.english_only and english.foreign(post) for post in posts]
+        readable = [post for post, skip in zip(posts, foreign, strict=True) if not skip]
+        scores = iter(self._score(readable) if readable else ())
+        return [NOT_ENGLISH if skip else next(scores) for skip in foreign]
+
+    def _score(self, posts: Sequence[PreparedPost]) -> list[Scores]:
+        model, known = self.model, self._heads
+        logits, evidence = (
+            model.weigh(posts) if isinstance(model, Pointing) else (model.logits(posts), None)
+        )
+        # An answer that is missing for one target would be missing from the views without a trace,
+        # so the post fails instead, and keeps its content for a retry.
+        if not np.isfinite(logits).all():
+            raise NoAnswerError
+        heads = [known.get(name) or Head(name=name) for name in outputs(self.targets)]
+        scores: list[Scores] = []
+        for post, row in enumerate(logits.tolist()):
+            results = {}
+            for output, (head, logit) in enumerate(zip(heads, row, strict=True)):
+                results[head.name] = result = head.result(logit)
+                if result.flagged and evidence and "=" not in head.name:
+                    results[head.name] = replace(result, evidence=evidence(post, output))
+            scores.append({target.name: _answer(target, results) for target in self.targets})
+        return scores
 
 
-def _scores(heads: list[Head], logits: list[float]) -> Scores:
-    # An answer that is missing for one condition would be missing from the views without a trace,
-    # so the post fails instead, and keeps its content for a retry.
-    if not all(map(math.isfinite, logits)):
-        raise NoAnswerError
-    return {head.name: head.result(logit) for head, logit in zip(heads, logits, strict=True)}
+def _answer(target: Target, results: dict[str, Result]) -> Result:
+    if target.kind == "binary":
+        return results[target.name]
+    chances = np.array([results[output].probability for output in target.outputs], float)
+    if target.kind == "ordinal":  # the median level
+        at_least = np.minimum.accumulate(chances)
+        chosen, chances = int(sum(at_least >= 0.5)), np.abs(np.diff([1, *at_least, 0]))
+    else:
+        chosen, chances = int(chances.argmax()), (chances + 1e-9) / (chances + 1e-9).sum()
+    every = dict(zip(target.labels, chances.round(6).tolist(), strict=True))
+    label = target.labels[chosen]
+    return Result(probability=every[label], label=label, probabilities=every)
 
 
 class NoAnswerError(Exception):

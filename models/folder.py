@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from firstlight.core.errors import FirstlightError, explain
 from firstlight.models.hub import Base, file_digest
-from firstlight.models.scorer import Manifest, Result
+from firstlight.models.scorer import Manifest, Result, Target
 
 SHIPPED = Path(__file__).parent / "weights"
 SPEC = "model.json"
@@ -27,8 +27,11 @@ class Head(BaseModel):
     intercept: float = 0.0
     threshold: float = 0.5
 
+    def probability(self, logit: float) -> float:
+        return round((1 + math.tanh((self.slope * logit + self.intercept) / 2)) / 2, 6)
+
     def result(self, logit: float) -> Result:
-        probability = round((1 + math.tanh((self.slope * logit + self.intercept) / 2)) / 2, 6)
+        probability = self.probability(logit)
         return Result(probability=probability, flagged=probability >= self.threshold)
 
 
@@ -39,25 +42,36 @@ class Spec(BaseModel):
 
     format: Literal[1] = 1
     kind: str
-    base: Base
-    lora_rank: int
-    lora_alpha: int
+    targets: tuple[Target, ...] = ()
     heads: tuple[Head, ...]
+    english_only: bool = True
     training: dict[str, JsonValue] = {}
 
     def save(self, folder: Path) -> None:
         (folder / SPEC).write_text(self.model_dump_json(indent=2) + "\n")
 
 
-class EncoderSpec(Spec):
-    """Of kind `screener` or `names`."""
+class VoteSpec(Spec):
+    """Of kind `vote`. Each member is a model folder inside its own."""
+
+    members: tuple[Literal["logistic", "svm", "xgboost", "xlm-roberta"], ...]
+
+
+class LoraSpec(Spec):
+    base: Base
+    lora_rank: int
+    lora_alpha: int
+
+
+class EncoderSpec(LoraSpec):
+    """Of kind `screener`, `names` or `xlm-roberta`."""
 
     base_sha256: str
     layers: int
     window: int
 
 
-class AdapterSpec(Spec):
+class AdapterSpec(LoraSpec):
     """Of kind `adapter`, for a language model."""
 
     prompt_version: int
@@ -80,7 +94,10 @@ class ModelFolder(Generic[SpecT]):
     @cached_property
     def manifest(self) -> Manifest:
         described = self.spec.model_dump(mode="json", exclude={"training", "heads"})
-        return {**described, "weights_sha256": file_digest(self.weights)}
+        try:
+            return {**described, "weights_sha256": file_digest(self.weights)}
+        except OSError as error:
+            raise FirstlightError(f"{self.weights}: {error.strerror}") from None
 
 
 def read_spec(path: Path, shape: type[SpecT]) -> SpecT:

@@ -1,8 +1,9 @@
-"""Compiles a BERT base, its LoRA adapter and a head to an int8 ONNX graph of fused operators.
+"""Compiles a BERT or RoBERTa base, its LoRA adapter and a head to a fused int8 ONNX graph.
 
 PyTorch's exporter leaves attention unfused and takes seconds to import and trace.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,7 +19,10 @@ _WEIGHT_RANGE = 63
 
 class _Graph:
     def __init__(self, weights: Tensors, lora_scale: float, epsilon: float) -> None:
-        self.weights = {name: tensor.astype(np.float32) for name, tensor in weights.items()}
+        self.weights = {
+            re.sub(r"^(?:ro)?berta?\.", "", name): tensor.astype(np.float32, copy=False)
+            for name, tensor in weights.items()
+        }
         self.lora_scale = lora_scale
         self.epsilon = epsilon
         self.nodes: list[NodeProto] = []
@@ -65,6 +69,8 @@ def compile_encoder(
         graph.weights[f"embeddings.{table}_embeddings.weight"]
         for table in ("word", "position", "token_type")
     ]
+    if "roberta" in config["model_type"]:  # its positions start after the padding token's id
+        tables[1] = tables[1][config["pad_token_id"] + 1 :]
     state = graph.normalized("EmbedLayerNormalization", "embeddings", "ids", "types", *tables)
     graph.nodes[-1].output.append("mask_index")  # the operator insists on it; nothing reads it
     for layer in (f"encoder.layer.{index}" for index in range(layers)):

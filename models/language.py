@@ -10,7 +10,7 @@ from firstlight.core.posts import CONDITIONS, PreparedPost
 from firstlight.models import prompt
 from firstlight.models.binary import Logits, highest
 from firstlight.models.folder import Head
-from firstlight.models.scorer import Manifest
+from firstlight.models.scorer import Manifest, Target
 
 EXPLANATION_TOKENS = 96
 
@@ -30,6 +30,10 @@ class LanguageModel:
     respondent: Respondent
     heads: Sequence[Head] = ()
     conditions: Sequence[str] = CONDITIONS
+
+    @property
+    def targets(self) -> list[Target]:
+        return [Target(condition) for condition in self.conditions]
 
     @property
     def manifest(self) -> Manifest:

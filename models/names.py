@@ -1,6 +1,5 @@
-"""Finds people's names in text with a small token tagger."""
+"""Finds the names of people, places, schools and streets with a small token tagger."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,58 +7,70 @@ from pathlib import Path
 
 import numpy as np
 
+from firstlight.models.binary import Logits
 from firstlight.models.encoder import GRAPH_VERSION, Encoder
 from firstlight.models.folder import EncoderSpec, ModelFolder
 from firstlight.models.scorer import Manifest
 from firstlight.models.windows import Vocabulary, spans
 
+KINDS = ("person", "place", "school", "address")
 Span = tuple[int, int]
 
 
 @dataclass(frozen=True, repr=False)
 class Words:
-    """A text's tokens, and for each word the index of its first token and its place in the text."""
+    """A text's tokens, and which of them make up the word at each place in the text."""
 
     ids: list[int]
     capitals: list[int]
-    starts: dict[int, Span]
+    tokens: dict[Span, slice]
 
 
 def split_words(vocabulary: Vocabulary, text: str) -> Words:
     encoding = vocabulary.tokenizer.encode(text, add_special_tokens=False)
-    starts: dict[int, Span] = {}
+    offsets, word_ids = encoding.offsets, [*encoding.word_ids, None]
+    tokens: dict[Span, slice] = {}
     capitals = []
-    first, previous = 0, None
-    for index, (word, (start, end)) in enumerate(
-        zip(encoding.word_ids, encoding.offsets, strict=True)
-    ):
-        if word != previous:
-            first, previous = index, word
-        else:
-            start = starts[first][0]
-        starts[first] = (start, end)
+    first = 0
+    for index, (_, end) in enumerate(offsets):
+        start = offsets[first][0]
         # The base model is uncased, so letter case reaches it as the token's type.
         capitals.append(int(text[start].isupper()))
-    words = {i: span for i, span in starts.items() if text[span[0]].isalpha()}
-    return Words(encoding.ids, capitals, words)
+        if word_ids[index + 1] != word_ids[index]:
+            if text[start].isalnum():
+                tokens[start, end] = slice(first, index + 1)
+            first = index + 1
+    return Words(encoding.ids, capitals, tokens)
 
 
 class NameTagger:
     def __init__(self, folder: ModelFolder[EncoderSpec], mirror: Path | None) -> None:
         self._folder = folder
         self._mirror = mirror
-        self._threshold = folder.spec.heads[0].threshold
+        self._thresholds = {head.name: head.threshold for head in folder.spec.heads}
 
     @property
     def manifest(self) -> Manifest:
-        return {**self._folder.manifest, "graph": GRAPH_VERSION, "threshold": self._threshold}
+        return {**self._folder.manifest, "graph": GRAPH_VERSION, "thresholds": {**self._thresholds}}
 
     @cached_property
     def _encoder(self) -> Encoder:
         return Encoder(self._folder, self._mirror)
 
-    def logits(self, texts: Sequence[str]) -> list[dict[Span, float]]:
-        """For each word of each text, the logit that it is part of a name."""
+    def logits(self, texts: Sequence[str]) -> list[dict[Span, Logits]]:
+        """For each word of each text, the logit of each kind of name."""
+        return [dict(zip(words, found, strict=True)) for words, found in self._read(texts)]
+
+    def find(self, texts: Sequence[str]) -> list[dict[Span, str]]:
+        """For each text, the words that are names, each with its likeliest kind."""
+        kinds, thresholds = list(self._thresholds), np.array([*self._thresholds.values()])
+        cuts = np.log(thresholds / (1 - thresholds))
+        return [
+            {words[i]: kinds[found[i].argmax()] for i in np.flatnonzero((found >= cuts).any(1))}
+            for words, found in self._read(texts)
+        ]
+
+    def _read(self, texts: Sequence[str]) -> list[tuple[list[Span], Logits]]:
         vocabulary = self._encoder.vocabulary
         split = [split_words(vocabulary, text) for text in texts]
         places = [
@@ -68,15 +79,18 @@ class NameTagger:
             for span in spans(len(words.ids), self._folder.spec.window)
         ]
         windows = [vocabulary.window(split[i].ids[at], split[i].capitals[at]) for i, at in places]
-        highest = [np.full(len(words.ids), -np.inf) for words in split]
+        highest = [np.full((len(words.ids), len(self._thresholds)), -np.inf) for words in split]
         for (index, span), logits in zip(places, self._encoder.logits(windows), strict=True):
-            highest[index][span] = np.maximum(highest[index][span], logits[1:-1, 0])
+            highest[index][span] = np.maximum(highest[index][span], logits[1:-1])
         return [
-            {span: found[token] for token, span in words.starts.items()}
+            (list(words.tokens), _means(found, list(words.tokens.values())))
             for words, found in zip(split, highest, strict=True)
         ]
 
-    def find(self, texts: Sequence[str]) -> list[list[Span]]:
-        """For each text, the words that are names."""
-        cut = math.log(self._threshold / (1 - self._threshold))
-        return [[span for span, x in words.items() if x >= cut] for words in self.logits(texts)]
+
+def _means(logits: Logits, words: list[slice]) -> Logits:
+    """The mean over each word's tokens."""
+    sums = np.cumsum(np.pad(logits, ((1, 0), (0, 0))), axis=0)
+    starts, stops = np.array([(w.start, w.stop) for w in words], int).reshape(-1, 2).T
+    means: Logits = (sums[stops] - sums[starts]) / (stops - starts)[:, None]
+    return means

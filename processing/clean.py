@@ -6,7 +6,7 @@ import ftfy
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-VERSION = 1
+VERSION = 2
 
 _UNICODE = ftfy.TextFixerConfig(unescape_html=True, normalization="NFKC", explain=False)
 # These would let an address or a name slip past the anonymizer.
@@ -20,6 +20,7 @@ _STACKED_ACCENTS = re.compile("[\u0300-\u036f]{5,}")  # normalizing these takes 
 _LINE_MARKER = re.compile(r"^[ \t]*(?:#{1,6}|[-*+])[ \t]+", re.MULTILINE)
 _SPOILER = re.compile(r">!(.{1,2000}?)!<|\|\|(.{1,2000}?)\|\|")
 _REMOVED = re.compile(r"^\[(?:deleted|removed)\]$", re.MULTILINE)
+_MISSED_SPACE = re.compile(r"(?<=[a-z]{3})(?=I(?: [a-z]|'[mvld]))")  # "so tiredI can't"
 _MARKUP = re.compile(r"[*_~`\[\\]")
 # Inline rules only: block rules would swallow plain text that happens to look like a definition.
 _MARKDOWN = MarkdownIt("zero").enable(
@@ -35,6 +36,7 @@ def repair(text: str) -> str:
 def clean(text: str) -> str:
     text = _without_quotations(repair(text))
     text = _SPOILER.sub(r"\1\2", _LINE_MARKER.sub("", _REMOVED.sub("", text)))
+    text = _MISSED_SPACE.sub(" ", text)
     lines = (" ".join(_without_markup(line).split()) for line in text.splitlines())
     return "\n".join(line for line in lines if line)
 

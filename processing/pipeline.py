@@ -1,9 +1,10 @@
 """The one route from content to scores, for the worker, `score`, training and evaluation."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 from PIL import Image
 
@@ -20,6 +21,8 @@ from firstlight.processing import anonymize, clean, expressions
 # The most that a caller hands over at once.
 BATCH_POSTS = 256
 BATCH_IMAGES = 18
+
+Post = TypeVar("Post", Content, PreparedPost)
 
 NOTHING_TO_SCORE = NoResult("no words of the author's own")
 
@@ -54,7 +57,8 @@ class Preparer:
 
     def prepare(self, posts: Sequence[Content]) -> list[PreparedPost]:
         """Clean each post, describe its images, and anonymize all the words."""
-        texts = anonymize.anonymize([clean.clean(post.text) for post in posts], self.tagger)
+        cleaned = [clean.clean(post.text) for post in posts]
+        texts = anonymize.anonymize(cleaned, self.tagger, [post.known for post in posts])
         return [
             PreparedPost(text=text, media=tuple(media))
             for text, media in zip(texts, self._describe(posts), strict=True)
@@ -69,7 +73,7 @@ class Preparer:
             if not posts[i].faces:
                 caption = expressions.without_expressions(caption)
             raw = [clean.repair(self.reader.read(image)), clean.repair(caption)]
-            words, caption = anonymize.anonymize(raw, self.tagger)
+            words, caption = anonymize.anonymize(raw, self.tagger, [posts[i].known] * 2)
             if words:
                 parts[i].append(MediaPart(kind="ocr", index=number, text=words))
             if caption:
@@ -100,18 +104,33 @@ class Pipeline:
 
     def process(self, posts: Sequence[Content]) -> list[Screened | Failure]:
         """Prepare and screen. A post that breaks a step fails alone; a broken step raises."""
+        with_image = any(post.images for post in posts)
+        return self._alone_if_need_be(self.prepare, posts, with_image)
+
+    def rescreen(self, posts: Sequence[PreparedPost]) -> list[Screened | Failure]:
+        """The same, for posts that were prepared earlier."""
+        return self._alone_if_need_be(list, posts, with_image=False)
+
+    def _alone_if_need_be(
+        self,
+        prepare: Callable[[Sequence[Post]], list[PreparedPost]],
+        posts: Sequence[Post],
+        with_image: bool,
+    ) -> list[Screened | Failure]:
         try:
-            prepared = self.prepare(posts)
+            prepared = prepare(posts)
             return list(map(Screened, prepared, self.screen(prepared)))
         except FirstlightError:
             raise
         except Exception as error:
             failure = Failure(f"processing raised {type(error).__name__}")
-        self.try_plain_post(with_image=any(post.images for post in posts))
+        self.try_plain_post(with_image)
         if len(posts) == 1:
             return [failure]
-        half = len(posts) // 2
-        return self.process(posts[:half]) + self.process(posts[half:])
+        halves = posts[: len(posts) // 2], posts[len(posts) // 2 :]
+        return [
+            each for half in halves for each in self._alone_if_need_be(prepare, half, with_image)
+        ]
 
     def try_plain_post(self, with_image: bool) -> None:
         """If this fails too, the models are at fault, and their message is safe to show."""

@@ -1,5 +1,6 @@
 """Chooses the pipeline's models from the settings. Each loads when it is first needed."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -23,7 +24,9 @@ from firstlight.models.language import LanguageModel
 from firstlight.models.local import LocalModel, Placement
 from firstlight.models.names import NameTagger
 from firstlight.models.ocr import WordReader
+from firstlight.models.own import own_scorer
 from firstlight.models.screener import Screener
+from firstlight.models.together import Together
 from firstlight.processing.pipeline import Pipeline, Preparer
 
 HEADS = TypeAdapter(list[Head])
@@ -34,16 +37,20 @@ def build_pipeline(settings: Settings) -> Pipeline:
 
 
 class Profile:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, recalibrated: Sequence[Head] | None = None) -> None:
+        """`recalibrated` stands in for the home's calibration of the model."""
+        self._recalibrated = recalibrated
+        self.settings = settings
         self._mirror = settings.base_models
 
     def pipeline(self) -> Pipeline:
+        if own := self.settings.own_model:
+            return Pipeline(self.preparer, Together(own_scorer(own, self._mirror), self.scorer()))
         return Pipeline(self.preparer, self.scorer())
 
     @cached_property
     def preparer(self) -> Preparer:
-        names = open_folder(self._settings.name_tagger or SHIPPED / "names", "names", EncoderSpec)
+        names = open_folder(self.settings.name_tagger or SHIPPED / "names", "names", EncoderSpec)
         return Preparer(
             NameTagger(names, self._mirror),
             Captioner(self._captioner, self._mirror, self.placement),
@@ -52,7 +59,7 @@ class Profile:
 
     @cached_property
     def model(self) -> LogitModel:
-        settings = self._settings
+        settings = self.settings
         if settings.endpoint_url and settings.language_model:
             from firstlight.models.served import ServedModel
 
@@ -71,6 +78,8 @@ class Profile:
 
     def scorer(self) -> BinaryScorer:
         """The model, with what `model calibrate` has found for exactly this model."""
+        if self._recalibrated is not None:
+            return BinaryScorer(self.model, self._recalibrated)
         path = self.calibration_file
         try:
             return BinaryScorer(self.model, HEADS.validate_json(path.read_bytes()))
@@ -81,32 +90,32 @@ class Profile:
 
     @property
     def calibration_file(self) -> Path:
-        return self._settings.home / "calibrations" / f"{digest(self.model.manifest)}.json"
+        return self.settings.home / "calibrations" / f"{digest(self.model.manifest)}.json"
 
     @cached_property
     def placement(self) -> Placement | None:
-        if self._settings.profile == "cpu":
+        if self.settings.profile == "cpu":
             return None
-        served = self._settings.endpoint_url is not None
+        served = self.settings.endpoint_url is not None
         bases = (self._captioner,) if served else (self._language_model, self._captioner)
-        return Placement(self._settings.device, bases, self._mirror)
+        return Placement(self.settings.device, bases, self._mirror)
 
     @cached_property
     def local_model(self) -> LocalModel | None:
-        if not self.placement or self._settings.endpoint_url:
+        if not self.placement or self.settings.endpoint_url:
             return None
-        tokens = self._settings.batch_tokens
+        tokens = self.settings.batch_tokens
         return LocalModel(self._language_model, self.placement, self._adapter, tokens)
 
     @property
     def _captioner(self) -> Base:
-        if self._settings.captioner:
-            return Base.named(self._settings.captioner)
-        return catalogue.LLAVA if self._settings.profile == "gpu" else catalogue.SMOLVLM
+        if self.settings.captioner:
+            return Base.named(self.settings.captioner)
+        return catalogue.LLAVA if self.settings.profile == "gpu" else catalogue.SMOLVLM
 
     @property
     def _language_model(self) -> Base:
-        named = self._settings.language_model
+        named = self.settings.language_model
         if not self._adapter:
             return Base.named(named) if named else catalogue.MIXTRAL
         base = self._adapter.spec.base
@@ -116,9 +125,9 @@ class Profile:
 
     @cached_property
     def _adapter(self) -> ModelFolder[AdapterSpec] | None:
-        if not self._settings.adapter:
+        if not self.settings.adapter:
             return None
-        folder = open_folder(self._settings.adapter, "adapter", AdapterSpec)
+        folder = open_folder(self.settings.adapter, "adapter", AdapterSpec)
         if folder.spec.prompt_version != prompt.VERSION:
             raise FirstlightError(
                 f"{folder.path} was trained with a prompt that this release lacks"

@@ -1,8 +1,7 @@
 """The batch worker: claim, open, prepare and screen, store. Any number can run at once."""
 
-import json
-from collections.abc import Generator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Generator
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
@@ -14,9 +13,10 @@ from firstlight.core.messages import Message
 from firstlight.core.posts import Content
 from firstlight.core.runs import Run
 from firstlight.core.sealing import DataKey
-from firstlight.models.scorer import NoResult, Result
+from firstlight.models.scorer import NoResult
 from firstlight.processing import lease as leases
 from firstlight.processing.pipeline import BATCH_IMAGES, BATCH_POSTS, Failure, Pipeline, Screened
+from firstlight.processing.results import Answered, store_results
 
 MAX_ATTEMPTS = 3
 
@@ -64,7 +64,11 @@ class Worker:
             return None
         with self.database.transaction():
             verdicts = gate.recheck(self.database, self.run, rows)
-            keys = self.keys.by_participant(self.database, (row.participant for row in rows))
+            people = self.database.participant_keys(
+                participants=list({row.participant for row in rows}), key_ids=[]
+            )
+        keys = {person.id: self.keys.unwrap(person) for person in people}
+        identities = {person.id: self.keys.identity(person) for person in people}
         claims = []
         for row in (row for row in rows if row.id in verdicts):
             verdict, key = verdicts[row.id], keys[row.participant]
@@ -72,7 +76,7 @@ class Worker:
             if "images" in used and verdict.allows("faces"):
                 used.append("faces")
             content = (
-                _open(key, bytes(row.message), used)
+                _open(key, bytes(row.message), used, identities[row.participant].known)
                 if row.attempts <= MAX_ATTEMPTS
                 else Failure(f"its worker died {MAX_ATTEMPTS} times")
             )
@@ -108,7 +112,7 @@ class Worker:
 
     def _write(self, done: list[tuple[Claim, Screened | Failure]]) -> None:
         states, reasons, prepared = [], [], {}
-        scores: list[Mapping[str, object]] = []
+        answered = []
         for claim, outcome in done:
             if isinstance(outcome, Failure):
                 state, reason = "failed", outcome.reason
@@ -119,32 +123,27 @@ class Worker:
                 state, reason = "scored", ""
                 plain = outcome.post.model_dump_json().encode()
                 prepared[claim.id] = claim.key.seal("prepared", plain)
-                scores += [self._score(claim, *each) for each in outcome.scores.items()]
+                answered.append(Answered(claim.id, claim.key, claim.used, outcome.scores))
             if state != "failed":
                 for scope in set(claim.scopes) - set(claim.used):
                     self.run.count("left out", f"{scope}: withdrawn")
             states.append(state)
             reasons.append(reason)
         self.database.store_prepared(revisions=list(prepared), sealed=list(prepared.values()))
-        self.database.store_scores(scores=json.dumps(scores))
+        store_results(self.database, self.run.id, self.pipeline, answered)
         self.database.settle(
             run=self.run.id,
             model_version=self.pipeline.version,
             revisions=[claim.id for claim, _ in done],
             states=states,
             reasons=reasons,
+            used=[" ".join(claim.used) for claim, _ in done],
         )
 
-    def _score(self, claim: Claim, target: str, result: Result | NoResult) -> Mapping[str, object]:
-        fields = asdict(result)
-        if evidence := fields.pop("evidence", ()):
-            sealed = claim.key.seal("evidence", json.dumps(evidence).encode())
-            fields["evidence"] = rf"\x{sealed.hex()}"
-        origin = {"model_version": self.pipeline.version, "run": self.run.id, "scopes": claim.used}
-        return {"revision": claim.id, "target": target, **origin, **fields}
 
-
-def _open(key: DataKey, sealed: bytes, scopes: list[str]) -> Content | Failure:
+def _open(
+    key: DataKey, sealed: bytes, scopes: list[str], known: tuple[str, ...]
+) -> Content | Failure:
     try:
         message = Message.open(key, sealed)
     except BadInputError as error:
@@ -153,4 +152,5 @@ def _open(key: DataKey, sealed: bytes, scopes: list[str]) -> Content | Failure:
         text=message.text if "text" in scopes else "",
         images=message.images if "images" in scopes else (),
         faces="faces" in scopes,
+        known=known,
     )

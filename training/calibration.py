@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 
@@ -12,19 +13,24 @@ from firstlight.models.folder import Head
 from firstlight.training.corpus import Labelled
 
 
-def fit_heads(conditions: Sequence[str], logits: Logits, rows: Sequence[Labelled]) -> list[Head]:
-    """A head for each condition that the rows have labels for."""
+def fit_heads(
+    names: Sequence[str], logits: Logits, rows: Sequence[Labelled], *, must_rank: bool = True
+) -> list[Head]:
+    """A head for each output that the rows have labels for.
+
+    Without `must_rank`, an output that ranks no better than chance gets a flat head, not an error.
+    """
     heads = []
-    for column, condition in enumerate(conditions):
-        known = [index for index, row in enumerate(rows) if condition in row.labels]
+    for column, name in enumerate(names):
+        known = [index for index, row in enumerate(rows) if name in row.labels]
         known = [index for index in known if np.isfinite(logits[index, column])]
         if known:
-            labels = [rows[index].labels[condition] for index in known]
-            heads.append(_fit_head(condition, logits[known, column].tolist(), labels))
+            labels = [round(rows[index].labels[name]) for index in known]
+            heads.append(_fit_head(name, logits[known, column].tolist(), labels, must_rank))
     return heads
 
 
-def _fit_head(name: str, logits: Sequence[float], labels: Sequence[int]) -> Head:
+def _fit_head(name: str, logits: Sequence[float], labels: Sequence[int], must_rank: bool) -> Head:
     """Platt scaling, with a threshold of half the best F1.
 
     For calibrated probabilities that threshold gives the best F1, and on few rows it is far
@@ -34,6 +40,8 @@ def _fit_head(name: str, logits: Sequence[float], labels: Sequence[int]) -> Head
         raise FirstlightError(f"calibrating {name} needs both positive and negative posts")
     fitted = LogisticRegression(C=100).fit(np.reshape(logits, (-1, 1)), labels)
     if fitted.coef_[0, 0] <= 0:
+        if not must_rank:
+            return Head(name=name, slope=0, intercept=round(float(logit(np.mean(labels))), 4))
         raise FirstlightError(
             f"the model ranks these posts for {name} no better than chance, so there is nothing "
             "to calibrate. Check the labels, or train it."

@@ -9,78 +9,114 @@ import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from firstlight.core.errors import FirstlightError
 from firstlight.core.posts import CONDITIONS
+from firstlight.models.scorer import Target, outputs
 
 Row = dict[str, Any]
-Labels = dict[str, int]
+Labels = dict[str, float]  # by output, from 0 to 1; an output that is absent is unknown
 
-_ORDINARY: Labels = dict.fromkeys(CONDITIONS, 0)
+_LEVELS = ("minimum", "mild", "moderate", "severe")
+SEVERITY = Target("depression_severity", "ordinal", _LEVELS, experimental=True)
+TARGETS = (*map(Target, CONDITIONS), Target("ptsd", experimental=True), SEVERITY)
+HEADS = outputs(TARGETS)
+
+_ORDINARY: Labels = dict.fromkeys(HEADS, 0)
 _MENTIONS = {
     "depression": r"depress|hopeless|worthless|empty|numb|hate my|suicid|lonel|misera|\bsad",
     "anxiety": r"anxi|panic|worr|nervous|scared|afraid|fear|terrif|stress|overthink|paranoi",
     "suicide_risk": r"suicid|\bkill|\bkms\b|\bdie\b|\bdying|\bdead\b|death|end (it|my)|overdos"
     r"|self.?harm|\bcut|\balive|to live|living any|\bexist",
+    "ptsd": r"ptsd|trauma|flashback|nightmare|trigger|abus|rape|assault|molest|dissociat",
 }
+_ABOUT_ANOTHER = re.compile(
+    r"^.{0,40}\b(friend|brother|sister|[bg]f|(boy|girl)friend|wife|husband|someone)\b"
+    r".{0,40}(suicid|kill (him|her|them)sel)",
+    re.IGNORECASE,
+)
 _DISTRESS = {"fear", "grief", "nervousness", "remorse", "sadness", "disappointment"}
 
 
 @dataclass(frozen=True, repr=False)
 class Labelled:
+    """`ordinary` marks a post from an everyday place, of the kind that must seldom be flagged."""
+
     text: str
     labels: Labels
+    ordinary: bool = False
 
 
-def read_rows(data: Path, name: str, split: str) -> list[Row]:
+def read_rows(data: Path, name: str, split: str | None) -> list[Row]:
     path = data / "text" / f"{name}.jsonl"
     if not path.exists():
-        raise FirstlightError(f"{path} is missing; docs/models.md lists the data that is needed")
+        raise FirstlightError(f"{path} is missing; docs/data.md lists the data that is needed")
     with path.open(encoding="utf-8") as lines:
-        return [row for row in map(json.loads, lines) if row["split"] == split]
+        return [row for row in map(json.loads, lines) if split in (row["split"], None)]
 
 
 def _unmentioned(row: Row, *conditions: str) -> Labels:
     return {c: 0 for c in conditions if not re.search(_MENTIONS[c], row["text"], re.IGNORECASE)}
 
 
+def spelled_out(labels: Labels) -> Labels:
+    """With a `severity` from 0 to 3 turned into its steps."""
+    rest = {name: label for name, label in labels.items() if name != "severity"}
+    if "severity" not in labels:
+        return rest
+    return rest | {step: int(labels["severity"] > n) for n, step in enumerate(SEVERITY.outputs)}
+
+
 def _dreaddit(row: Row) -> Labels:
+    labels = {"stress": row["stress"], **_unmentioned(row, "anxiety", "suicide_risk")}
+    if row.get("depression_severity") in _LEVELS:
+        labels["severity"] = _LEVELS.index(row["depression_severity"])
     if not row["stress"]:
-        return {"stress": 0, **_unmentioned(row, "depression", "anxiety", "suicide_risk")}
-    anxiety = {"anxiety": 1} if row["community"] == "anxiety" else _unmentioned(row, "anxiety")
-    return {"stress": 1, **anxiety, **_unmentioned(row, "suicide_risk")}
+        labels |= _unmentioned(row, "depression")
+    elif row["community"] == "anxiety":
+        labels["anxiety"] = 1
+    if row["community"] != "ptsd":
+        return labels | _unmentioned(row, "ptsd")
+    return labels | ({"ptsd": 1} if row["stress"] or not _unmentioned(row, "ptsd") else {})
 
 
 def _pirina(row: Row) -> Labels:
     if row["depression"]:
-        return {"depression": 1, **_unmentioned(row, "anxiety")}
-    return {"depression": 0, **_unmentioned(row, "anxiety", "suicide_risk")}
+        return {"depression": 1, **_unmentioned(row, "anxiety", "ptsd")}
+    return {"depression": 0, **_unmentioned(row, "anxiety", "suicide_risk", "ptsd")}
 
 
 def _ltedi(row: Row) -> Labels:
     # Its "not depression" rows also come from depression communities, so they are no controls.
     if row["depression_level"] == "not depression":
         return {}
-    return {"depression": 1, **_unmentioned(row, "anxiety")}
+    severity = _LEVELS.index(row["depression_level"])
+    return {"depression": 1, "severity": severity, **_unmentioned(row, "anxiety", "ptsd")}
 
 
 def _suicide_watch(row: Row) -> Labels:
-    if row["suicide_risk"]:
-        return {"suicide_risk": 1, **_unmentioned(row, "anxiety")}
-    return {"suicide_risk": 0, **_unmentioned(row, "depression", "anxiety")}
+    rest = _unmentioned(row, "anxiety", "ptsd")
+    if not row["suicide_risk"]:
+        calm = {"severity": 0} if _unmentioned(row, "depression") else {}
+        return {"suicide_risk": 0, "depression": 0, **calm, **rest}
+    if _ABOUT_ANOTHER.match(row["text"]):  # it was posted there, but the risk is not the writer's
+        return {}
+    low_mood = {} if _unmentioned(row, "depression") else {"depression": 1}
+    return {"suicide_risk": 1, **low_mood, **rest}
 
 
 def _low(row: Row) -> Labels:
-    anxiety = {"anxiety": int(row["community"] == "anxiety")}
+    labels = {"anxiety": int(row["community"] == "anxiety"), **_unmentioned(row, "ptsd")}
     if row["community"] == "lonely":
-        return anxiety
-    return anxiety | _unmentioned(row, "depression", "suicide_risk")
+        return labels | _unmentioned(row, "suicide_risk")
+    return labels | _unmentioned(row, "depression", "suicide_risk")
 
 
 def _anxiety(row: Row) -> Labels:
-    return {"anxiety": 1, **_unmentioned(row, "depression", "suicide_risk")}
+    return {"anxiety": 1, **_unmentioned(row, "depression", "suicide_risk", "ptsd")}
 
 
 def _goemotions(row: Row) -> Labels:
@@ -98,41 +134,51 @@ class Source:
     label: Callable[[Row], Labels]
     per_epoch: int  # rows drawn, so that no large set drowns a small one
     marks: tuple[tuple[str, str], ...] = ()  # the collector's own marks, and what replaces them
+    ordinary: Callable[[Row], bool] = lambda row: False
 
 
 _GLUED_TITLE = (r"(?<=[a-z.?!])(?=[A-Z](?:[a-z' ]|$))", " ")
 
-# SDCNL is left out on purpose: it shows how the model does on a collector that it has not seen.
+# SDCNL and the everyday posts are left out, to show how the model does on collectors new to it.
 SOURCES = {
     "dreaddit": Source(_dreaddit, 2600),
-    "suicide_watch": Source(_suicide_watch, 3000, (_GLUED_TITLE, (r"(?i)\bfiller\b", ""))),
-    "pirina_depression": Source(_pirina, 1000),
+    "suicide_watch": Source(
+        _suicide_watch,
+        4800,
+        marks=(_GLUED_TITLE, (r"(?i)\bfiller\b", "")),
+        ordinary=lambda row: not row["suicide_risk"],
+    ),
+    "pirina_depression": Source(_pirina, 1300),
     "ltedi_depression": Source(_ltedi, 600, ((" : ", " "),)),
-    "low_communities": Source(_low, 900),
-    "anxiety_communities": Source(_anxiety, 400),
-    "everyday_posts": Source(lambda row: _ORDINARY, 350),
+    "low_communities": Source(_low, 1300),
+    "anxiety_communities": Source(_anxiety, 250),
     "happy_moments": Source(lambda row: _ORDINARY, 400),
-    "goemotions": Source(_goemotions, 1000),
-    "sad_stressors": Source(_stressors, 400),
+    "goemotions": Source(_goemotions, 900),
+    "sad_stressors": Source(_stressors, 300),
 }
 
 
 def load(data: Path, split: str, names: tuple[str, ...] = (*SOURCES,)) -> dict[str, list[Labelled]]:
-    """The labelled rows of each set, less any text that also stands in a test split."""
-    tests = {
-        _fingerprint(row["text"])
-        for path in (data / "text").glob("*.jsonl")
-        for row in read_rows(data, path.stem, "test")
-    }
+    """The labelled rows of each set, less any text that a model is measured on."""
+    measured = _measured(tuple((p, p.stat().st_mtime_ns) for p in (data / "text").glob("*.jsonl")))
     sets: dict[str, list[Labelled]] = {name: [] for name in names}
     for name, rows in sets.items():
         for row in read_rows(data, name, split):
-            text, labels = row["text"], SOURCES[name].label(row)
-            if labels and _fingerprint(text) not in tests:
+            text, labels = row["text"], spelled_out(SOURCES[name].label(row))
+            if labels and _fingerprint(text) not in measured:
                 for mark, replacement in SOURCES[name].marks:
                     text = re.sub(mark, replacement, text)
-                rows.append(Labelled(text, labels))
+                rows.append(Labelled(text, labels, SOURCES[name].ordinary(row)))
     return sets
+
+
+@cache
+def _measured(files: tuple[tuple[Path, int], ...]) -> set[str]:
+    return {
+        _fingerprint(row["text"])
+        for path, _ in files
+        for row in read_rows(path.parents[1], path.stem, "test" if path.stem in SOURCES else None)
+    }
 
 
 def draw(name: str, rows: list[Labelled], rng: random.Random) -> list[Labelled]:
@@ -144,7 +190,7 @@ def validation_sample(data: Path, names: tuple[str, ...] = (*SOURCES,)) -> list[
     """Validation rows, mixed from the sets in about the shares that they have in training."""
     sample = []
     for name, rows in load(data, "validation", names).items():
-        sample += random.Random(0).sample(rows, min(len(rows), 500, SOURCES[name].per_epoch // 3))
+        sample += random.Random(0).sample(rows, min(len(rows), SOURCES[name].per_epoch // 3))
     return sample
 
 

@@ -1,28 +1,32 @@
-"""Measures a pipeline on the public test splits, by the route that the nightly job takes."""
+"""Measures a pipeline on the public sets, by the route that the nightly job takes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-from scipy.stats import bootstrap
-from sklearn.metrics import roc_auc_score
 
 from firstlight.core.posts import Content
-from firstlight.models.scorer import NoResult, Result
-from firstlight.processing.pipeline import Pipeline, Screened
-from firstlight.training.corpus import Row, read_rows
+from firstlight.processing.pipeline import Pipeline
+from firstlight.reports.evaluation import Figure, Trial
+from firstlight.reports.metrics import share
+from firstlight.training import behaviours, name_checks
+from firstlight.training.answers import answers, flagged, result_of, scored
+from firstlight.training.corpus import SEVERITY, SOURCES, Row, read_rows
+
+_GRAVE = ("depression", "suicide_risk")
 
 
 @dataclass(frozen=True)
 class Task:
-    """A set, a condition, and each row's label for it. None leaves the row out."""
+    """A set, a target, and each row's label for it. None leaves the row out."""
 
     source: str
-    condition: str
+    target: str
     label: Callable[[Row], int | None]
+
+
+def _severity(row: Row) -> int | None:
+    level = row.get("depression_severity")
+    return SEVERITY.labels.index(level) if level in SEVERITY.labels else None
 
 
 TASKS = (
@@ -32,67 +36,48 @@ TASKS = (
     Task("low_communities", "anxiety", lambda row: row["community"] == "anxiety"),
     Task("sdcnl", "suicide_risk", lambda row: row["community"] == "SuicideWatch" or None),
     Task("sdcnl", "depression", lambda row: row["community"] == "depression" or None),
-    Task("happy_moments", "depression", lambda row: 0),
-    Task("happy_moments", "suicide_risk", lambda row: 0),
+    Task("dreaddit", "ptsd", lambda row: row["community"] == "ptsd"),
+    Task("dreaddit", SEVERITY.name, _severity),
 )
+_ORDINARY: dict[str, Callable[[Row], bool]] = {
+    "suicide_watch": SOURCES["suicide_watch"].ordinary,
+    "happy_moments": lambda row: True,
+    "everyday_posts": lambda row: True,
+}
+_CHECKS = {
+    "equity": behaviours.flips,
+    "behaviours": behaviours.pass_rates,
+    "names": name_checks.removal_rates,
+}
+SETS = (*dict.fromkeys([*(task.source for task in TASKS), *_ORDINARY]), *_CHECKS)
 
 
-@dataclass(frozen=True)
-class Measures:
-    """A measure is None where the set cannot give it: one with a single class has only accuracy."""
-
-    source: str
-    condition: str
-    posts: int
-    unscored: int
-    accuracy: float
-    precision: float | None = None
-    recall: float | None = None
-    f1: float | None = None
-    f1_interval: tuple[float, float] | None = None
-    auc: float | None = None
-
-
-def evaluate(
-    pipeline: Pipeline, data: Path, split: str, sources: Sequence[str]
-) -> Iterator[Measures]:
-    """A post that gets no score counts as not flagged, as it would for a reviewer."""
-    targets = {target.name for target in pipeline.scorer.targets}
-    for source in sources:
-        rows = read_rows(data, source, split)
-        answers = [
-            outcome.scores if isinstance(outcome, Screened) else NoResult(outcome.reason)
-            for outcome in pipeline.process([Content(row["text"]) for row in rows])
-        ]
-        for task in (t for t in TASKS if t.source == source and t.condition in targets):
-            labelled = [
-                (label, scores if isinstance(scores, NoResult) else scores[task.condition])
-                for row, scores in zip(rows, answers, strict=True)
-                if (label := task.label(row)) is not None
+def try_model(name: str, pipeline: Pipeline, data: Path, split: str, sets: Sequence[str]) -> Trial:
+    targets = {target.name: target for target in pipeline.scorer.targets}
+    found, checks = {}, []
+    for source in sets:
+        if source in _CHECKS:
+            checks += [
+                Figure(question, name, total, 0, {measure: share(count, total)})
+                for question, measure, count, total in _CHECKS[source](pipeline, data)
+                if total
             ]
-            yield measure(task, [label for label, _ in labelled], [each for _, each in labelled])
-
-
-def measure(task: Task, labels: Sequence[int], results: Sequence[Result | NoResult]) -> Measures:
-    truth = np.array(labels, bool)
-    flags = np.array([isinstance(r, Result) and bool(r.flagged) for r in results])
-    unscored = sum(isinstance(result, NoResult) for result in results)
-    common = (task.source, task.condition, len(truth), unscored, float(np.mean(truth == flags)))
-    if truth.all() or not truth.any():
-        return Measures(*common)
-    hits = np.sum(truth & flags)
-    resampled = bootstrap((truth, flags), _f1, paired=True, method="percentile", rng=0)
-    low, high = resampled.confidence_interval
-    ranks = [(r.probability or 0) if isinstance(r, Result) else 0 for r in results]
-    return Measures(
-        *common,
-        precision=float(hits / max(flags.sum(), 1)),
-        recall=float(hits / truth.sum()),
-        f1=float(_f1(truth, flags)),
-        f1_interval=(float(low), float(high)),
-        auc=float(roc_auc_score(truth, ranks)),
-    )
-
-
-def _f1(truth: NDArray[np.bool_], flags: NDArray[np.bool_], axis: int = -1) -> Any:
-    return 2 * (truth & flags).sum(axis) / np.maximum(truth.sum(axis) + flags.sum(axis), 1)
+            continue
+        # The everyday posts have no test split, and none of them is trained on.
+        rows = read_rows(data, source, None if source == "everyday_posts" else split)
+        scores = scored(pipeline.process([Content(row["text"]) for row in rows]))
+        for task in (task for task in TASKS if task.source == source and task.target in targets):
+            if each := answers(targets[task.target], list(map(task.label, rows)), scores):
+                found[f"{source}: {task.target}"] = each
+        is_ordinary = _ORDINARY.get(source, lambda row: False)
+        ordinary = [each for row, each in zip(rows, scores, strict=True) if is_ordinary(row)]
+        if ordinary and targets.keys() >= set(_GRAVE):
+            rates = {
+                f"flagged for {' or '.join(grave)}": share(
+                    sum(any(flagged(each, c) for c in grave) for each in ordinary), len(ordinary)
+                )
+                for grave in (_GRAVE, _GRAVE[:1], _GRAVE[1:])
+            }
+            unscored = sum(result_of(each, _GRAVE[0]) is None for each in ordinary)
+            checks.append(Figure(f"{source}: ordinary posts", name, len(ordinary), unscored, rates))
+    return Trial(name, pipeline.version, found, checks)

@@ -1,99 +1,94 @@
-"""Sentences with people's names marked, from the public sets that docs/models.md lists."""
+"""Sentences with people and places marked, from the public sets that docs/models.md lists."""
 
 import json
-import random
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from firstlight.core.errors import FirstlightError
-from firstlight.processing.anonymize import mask_patterns
 from firstlight.processing.clean import repair
-from firstlight.training.corpus import read_rows
+from firstlight.processing.patterns import mask_patterns
+
+ORDINARY, UNKNOWN = "", "unknown"
+Piece = tuple[str, str]
 
 _CLITIC = re.compile(r"'\w{1,2}|n't|[.,!?:;]+", re.IGNORECASE)
+_CONLL = {"per": "person", "loc": "place"}
+_PRESIDIO = {"PERSON": "person", "GPE": "place", "STREET_ADDRESS": "address", "ZIP_CODE": "address"}
 
 
 @dataclass(frozen=True)
 class Sentence:
-    """Pieces of text, each marked as a name or not. Joined, they are the sentence."""
+    """Pieces of text, each with the kind of name that it is. Joined, they are the sentence."""
 
-    pieces: tuple[tuple[str, bool], ...]
+    pieces: tuple[Piece, ...]
 
     @property
     def text(self) -> str:
         return "".join(piece for piece, _ in self.pieces)
 
     @property
-    def marks(self) -> list[bool]:
-        """For each character, whether it is part of a name."""
-        return [is_name for piece, is_name in self.pieces for _ in piece]
+    def kinds(self) -> list[str]:
+        """For each character."""
+        return [kind for piece, kind in self.pieces for _ in piece]
 
     def lower(self) -> "Sentence":
-        return Sentence(tuple((piece.lower(), is_name) for piece, is_name in self.pieces))
+        return Sentence(tuple((piece.lower(), kind) for piece, kind in self.pieces))
+
+    def masked(self) -> "Sentence":
+        """As the tagger sees it, after the patterns. What they took is no longer its business."""
+        found = ((mask_patterns(piece), piece, kind) for piece, kind in self.pieces)
+        return Sentence(tuple((new, kind if new == old else ORDINARY) for new, old, kind in found))
+
+
+def _file(data: Path, name: str) -> Path:
+    path = data / "names" / name
+    if not path.exists():
+        raise FirstlightError(f"{path} is missing; docs/data.md lists the data that is needed")
+    return path
 
 
 def read_conll(data: Path, name: str) -> list[Sentence]:
-    path = data / "names" / f"{name}.conll"
-    if not path.exists():
-        raise FirstlightError(f"{path} is missing; docs/models.md lists the data that is needed")
     sentences = []
-    for block in re.split(r"\n\s*\n", path.read_text(encoding="utf-8").strip()):
-        pieces: list[tuple[str, bool]] = []
-        handle = False
+    for block in re.split(r"\n\s*\n", _file(data, f"{name}.conll").read_text("utf-8").strip()):
+        pieces: list[Piece] = []
+        sign = ""
         for word, _, tag in (line.rpartition("\t") for line in block.split("\n")):
-            if word == "@":  # one corpus splits the sign from its handle
-                handle = True
+            if word in ("@", "#"):  # the corpora split the sign from its handle or tag
+                sign = word
                 continue
-            word = repair("@" * handle + word)
-            masked = mask_patterns(word)
+            word = repair(sign + word)
+            kind = ORDINARY if tag == "O" else _CONLL.get(tag.lower()[2:5], "other name")
             if pieces and not _CLITIC.fullmatch(word):
-                pieces.append((" ", False))
-            pieces.append((masked, masked == word and tag.lower()[2:5] == "per"))
-            handle = False
+                pieces.append((" ", ORDINARY))
+            pieces.append((word, kind))
+            sign = ""
         sentences.append(Sentence(tuple(pieces)))
     return sentences
 
 
-def read_synthetic(data: Path) -> list[Sentence]:
-    """Presidio's generated sentences. Those with addresses are left out: streets bear names."""
+def read_synthetic(data: Path, *, held_out: bool) -> list[Sentence]:
+    """Presidio's generated sentences. One template in five is held out, with all its sentences."""
     sentences = []
-    for row in json.loads((data / "names" / "presidio_synthetic.json").read_bytes()):
-        if any(span["entity_type"] == "STREET_ADDRESS" for span in row["spans"]):
-            continue
-        text, done = row["full_text"], 0
-        pieces = []
-        for span in sorted(row["spans"], key=lambda span: span["start_position"]):
-            if span["entity_type"] == "PERSON":
-                pieces.append((mask_patterns(text[done : span["start_position"]]), False))
-                pieces.append((span["entity_value"], True))
+    for row in json.loads(_file(data, "presidio_synthetic.json").read_bytes()):
+        if (row["template_id"] % 5 == 0) == held_out:
+            text, done = row["full_text"], 0
+            pieces = []
+            for span in sorted(row["spans"], key=lambda span: span["start_position"]):
+                kind = _PRESIDIO.get(span["entity_type"], span["entity_type"].lower())
+                pieces += [(text[done : span["start_position"]], ORDINARY)]
+                pieces += [(span["entity_value"], kind)]
                 done = span["end_position"]
-        sentences.append(Sentence((*pieces, (mask_patterns(text[done:]), False))))
+            sentences.append(Sentence((*pieces, (text[done:], ORDINARY))))
     return sentences
 
 
-def read_comments(data: Path) -> list[str]:
-    """GoEmotions comments, in which the publishers put [NAME] wherever a name stood."""
-    texts = (repair(row["text"]) for row in read_rows(data, "goemotions", "train"))
-    return [mask_patterns(text) for text in texts if "[RELIGION]" not in text]
-
-
-def names_in(sentences: list[Sentence]) -> list[list[str]]:
-    """The distinct full names in the sentences, each as its words."""
-    runs = (
-        "".join(piece if is_name or piece == " " else "|" for piece, is_name in s.pieces).split("|")
-        for s in sentences
-    )
-    names = {name.strip() for run in runs for name in run}
-    return [name.split() for name in sorted(names) if re.fullmatch(r"([A-Z][a-z]+ ?){2,3}", name)]
-
-
-def fill_names(comment: str, names: list[list[str]], rng: random.Random) -> Sentence:
-    """Put names into a comment, mostly first names alone, as friends write of each other."""
-    first, *rest = comment.split("[NAME]")
-    pieces = [(first, False)]
-    for piece in rest:
-        name = rng.choice(names)
-        chosen = rng.choices([name[0], name[-1], " ".join(name)], [7, 1, 2])[0]
-        pieces += [(chosen, True), (piece, False)]
-    return Sentence(tuple(pieces))
+def runs(sentence: Sentence) -> list[Piece]:
+    """The pieces, with the words of each name joined into one."""
+    joined: list[Piece] = []
+    for piece, kind in sentence.pieces:
+        if kind and [k for _, k in joined[-2:]] == [kind, ORDINARY] and joined[-1][0] == " ":
+            joined[-2:] = [(f"{joined[-2][0]} {piece}", kind)]
+        else:
+            joined.append((piece, kind))
+    return joined

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,13 +11,19 @@ from scipy.special import expit
 
 from firstlight.models.folder import EncoderSpec, Head, ModelFolder
 from firstlight.models.hub import file_digest
-from firstlight.models.names import NameTagger, split_words
+from firstlight.models.names import KINDS, NameTagger, split_words
 from firstlight.models.windows import Vocabulary
-from firstlight.training import name_data
-from firstlight.training.name_data import Sentence
+from firstlight.processing.clean import clean
+from firstlight.processing.patterns import mask_patterns
+from firstlight.training import corpus
+from firstlight.training.name_data import ORDINARY, UNKNOWN, Sentence, read_conll, read_synthetic
+from firstlight.training.name_making import NameMaker
 from firstlight.training.network import BASE, Example, Network, fine_tune
 
-ORDINARY_WORDS_KEPT = 0.99
+ORDINARY_WORDS_KEPT = 0.984
+PLACE_THRESHOLD = 0.35
+# Posts like those that it will meet, so that it leaves slang, symptoms and medicines alone.
+_POSTS = ("anxiety_communities", "ltedi_depression", "suicide_watch")
 
 
 def train_names(data: Path, out: Path, mirror: Path | None, epochs: int) -> None:
@@ -26,67 +33,82 @@ def train_names(data: Path, out: Path, mirror: Path | None, epochs: int) -> None
         kind="names",
         base=BASE,
         base_sha256=file_digest(base / "model.safetensors"),
-        layers=4,
+        layers=5,
         window=96,
         lora_rank=32,
         lora_alpha=64,
-        heads=(Head(name="person"),),
+        heads=tuple(Head(name=kind, threshold=PLACE_THRESHOLD) for kind in KINDS),
     )
-    tagged = [
-        *name_data.read_conll(data, "wnut17.train"),
-        *name_data.read_conll(data, "btc.train"),
-        *name_data.read_synthetic(data),
-    ]
-    names = name_data.names_in(tagged)
-    all_comments = name_data.read_comments(data)
-    named = [text for text in all_comments if "[NAME]" in text]
-    plain = [text for text in all_comments if "[NAME]" not in text]
-    validation = name_data.read_conll(data, "wnut17.validation")
+    tweets = [sentence.masked() for sentence in read_conll(data, "btc.train")]
+    tagged = [sentence.masked() for sentence in read_conll(data, "wnut17.train")]
+    tagged += [sentence for index, sentence in enumerate(tweets) if index % 10]
+    synthetic = [sentence.masked() for sentence in read_synthetic(data, held_out=False)]
+    validation = [sentence.masked() for sentence in read_conll(data, "wnut17.validation")]
+    validation += tweets[::10]
     validation += [sentence.lower() for sentence in validation]
+    # GoEmotions' publishers put [NAME] wherever a name stood.
+    comments = [row["text"] for row in corpus.read_rows(data, "goemotions", "train")]
+    comments = [text for text in comments if not re.search(r"\[RELIGION\]|[{}]", text)]
+    named = [text.replace("[NAME]", "{person}") for text in comments if "[NAME]" in text]
+    plain = [text for text in comments if "[NAME]" not in text]
+    posts = [row.text for rows in corpus.load(data, "train", _POSTS).values() for row in rows]
+    maker = NameMaker(tagged, random.Random(0))
 
     def example(sentence: Sentence) -> Example:
-        words, marks = split_words(vocabulary, sentence.text), sentence.marks
-        labels = [
-            float(marks[words.starts[index][0]]) if index in words.starts else math.nan
-            for index in range(len(words.ids))
-        ]
+        words, kinds = split_words(vocabulary, sentence.text), sentence.kinds
+        labels = np.full((len(words.ids) + 2, len(KINDS)), math.nan)
+        for (start, _), tokens in words.tokens.items():
+            if kinds[start] != UNKNOWN:
+                labels[1:-1][tokens] = [kinds[start] == kind for kind in KINDS]
         cut = slice(spec.window)
         window = vocabulary.window(words.ids[cut], words.capitals[cut])
-        return Example(window, [math.nan, *labels[cut], math.nan])
+        return Example(window, labels[: len(window.ids)].tolist())
+
+    def some(population: list[str], count: int, rng: random.Random) -> list[str]:
+        drawn = rng.sample(population, min(len(population), count))
+        return [mask_patterns(clean(" ".join(text.split()[:40]))) for text in drawn]
 
     def draw_epoch(rng: random.Random) -> list[Example]:
-        comments = named + rng.sample(plain, min(len(plain), len(named)))
-        drawn = [s for s in tagged if any(s.marks) or rng.random() < 0.5]
-        drawn += [name_data.fill_names(comment, names, rng) for comment in comments]
+        drawn = [s for s in tagged if rng.random() < (1 if set(s.kinds) & set(KINDS) else 0.3)]
+        drawn = [maker.renamed(s) if rng.random() < 0.4 else s for s in drawn]
+        drawn += [s for s in synthetic if rng.random() < 0.4]
+        drawn += map(maker.fill, some(named, len(named), rng) + some(plain, len(named) // 2, rng))
+        drawn += map(maker.untagged, some(posts, len(tagged) // 12, rng))
+        drawn += maker.written(len(tagged) // 7)
         rng.shuffle(drawn)
         examples = []
         while drawn:  # several sentences in a row, since posts are longer than tweets
-            run = [drawn.pop() for _ in range(min(len(drawn), rng.choice([1, 1, 2, 3, 4])))]
-            joined = Sentence(tuple(p for s in run for p in (*s.pieces, (" ", False))))
-            examples.append(example(joined.lower() if rng.random() < 0.45 else joined))
+            run = [drawn.pop() for _ in range(min(len(drawn), rng.choice([1, 1, 1, 2, 3])))]
+            joined = Sentence(tuple(p for s in run for p in (*s.pieces, (" ", ORDINARY))))
+            examples.append(example(joined.lower() if rng.random() < 0.5 else joined))
         return examples
 
     history = fine_tune(
         Network(spec, base),
         draw_epoch,
-        [example(sentence) for sentence in validation],
+        [example(sentence) for sentence in validation[::2]],
         out,
         epochs=epochs,
-        batch_size=16,
+        batch_size=24,
         rate=1e-3,
     )
-    _, ordinary = word_logits(NameTagger(ModelFolder(out, spec), mirror), validation)
-    threshold = round(float(expit(np.quantile(ordinary, ORDINARY_WORDS_KEPT))), 4)
-    heads = (Head(name="person", threshold=threshold),)
+    person = _person_head(NameTagger(ModelFolder(out, spec), mirror), validation)
+    heads = (person, *spec.heads[1:])
     spec.model_copy(update={"heads": heads, "training": asdict(history)}).save(out)
 
 
-def word_logits(tagger: NameTagger, sentences: list[Sentence]) -> tuple[list[float], list[float]]:
-    """The tagger's logits for words that are names, and for the other words."""
-    names: list[float] = []
-    ordinary: list[float] = []
-    for sentence, words in zip(sentences, tagger.logits([s.text for s in sentences]), strict=True):
-        marks = sentence.marks
-        for (start, _), logit in words.items():
-            (names if marks[start] else ordinary).append(logit)
-    return names, ordinary
+def _person_head(tagger: NameTagger, validation: list[Sentence]) -> Head:
+    """The threshold at which all the heads together keep the wanted share of ordinary words."""
+    found = tagger.logits([sentence.text for sentence in validation])
+    ordinary = expit(
+        [
+            logits
+            for sentence, words in zip(validation, found, strict=True)
+            for kinds in [sentence.kinds]
+            for (start, _), logits in words.items()
+            if kinds[start] == ORDINARY
+        ]
+    )
+    lost_anyway = (ordinary[:, 1:] >= PLACE_THRESHOLD).any(axis=1)
+    threshold = np.quantile(np.where(lost_anyway, 1, ordinary[:, 0]), ORDINARY_WORDS_KEPT)
+    return Head(name="person", threshold=round(float(np.clip(threshold, 0.001, 0.5)), 4))

@@ -25,21 +25,25 @@ class Example:
     """A window, with a label for each head (a screener) or each token (a tagger). NaN: unknown."""
 
     window: Window
-    labels: list[float]
+    labels: list[float] | list[list[float]]
+    focus: slice | None = None  # the tokens that a head whose label is yes should attend to
 
     def __len__(self) -> int:
         return len(self.window.ids)
 
 
 class Network(torch.nn.Module):
-    def __init__(self, spec: EncoderSpec, base: Path, frozen_layers: int = 0) -> None:
+    def __init__(
+        self, spec: EncoderSpec, base: Path, frozen_layers: int = 0, dropout: float = 0.1
+    ) -> None:
         super().__init__()
         torch.manual_seed(0)
         self.per_token = spec.kind == "names"
-        self.base = transformers.BertModel.from_pretrained(
+        self.base = transformers.AutoModel.from_pretrained(
             base,
             num_hidden_layers=spec.layers,
             add_pooling_layer=False,
+            hidden_dropout_prob=dropout,
             attention_probs_dropout_prob=0.0,  # it would rule out the fused attention kernel
         )
         adapter = LoraConfig(
@@ -50,7 +54,9 @@ class Network(torch.nn.Module):
         )
         inject_adapter_in_model(adapter, self.base)
         self.base.embeddings.token_type_embeddings.requires_grad_(self.per_token)
-        self.head = torch.nn.Linear(self.base.config.hidden_size, len(spec.heads))
+        # A screener's head gives each token a value, and a gate that says how much it counts.
+        outputs = len(spec.heads) * (1 if self.per_token else 2)
+        self.head = torch.nn.Linear(self.base.config.hidden_size, outputs)
 
     def forward(self, windows: Sequence[Window]) -> torch.Tensor:
         ids = self._padded([window.ids for window in windows])
@@ -58,18 +64,31 @@ class Network(torch.nn.Module):
         mask = self._padded([[1] * len(window.ids) for window in windows])
         states = self.base(ids, attention_mask=mask, token_type_ids=types).last_hidden_state
         logits: torch.Tensor = self.head(states)
-        if self.per_token:
-            return logits[..., 0]
-        return (logits * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+        return logits
+
+    def attend(self, batch: Sequence[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each word's value and attention for each head, as in `models/screener.py`."""
+        values, gates = self([example.window for example in batch])[:, 1:].chunk(2, dim=-1)
+        words = self._padded([[1] * max(len(example) - 2, 1) + [0] for example in batch])
+        return values, gates.masked_fill(words[..., None] == 0, -torch.inf).softmax(dim=1)
 
     def loss(self, batch: Sequence[Example]) -> torch.Tensor:
-        logits = self([example.window for example in batch])
         labels = self._padded([example.labels for example in batch], torch.nan)
+        astray = torch.zeros(())
+        if self.per_token:
+            logits = self([example.window for example in batch])
+        else:
+            values, attention = self.attend(batch)
+            logits = (values * attention).sum(dim=1)
+            for index, example in enumerate(batch):
+                if example.focus:
+                    found = attention[index, example.focus][:, labels[index] == 1].sum(dim=0)
+                    astray = astray - found.clamp(min=1e-6).log().sum()
         known = ~labels.isnan()
         total = binary_cross_entropy_with_logits(logits[known], labels[known], reduction="sum")
-        return total / known.sum().clamp(min=1)
+        return (total + astray / 4) / known.sum().clamp(min=1)
 
-    def _padded(self, rows: Sequence[Sequence[float]], padding: float = 0) -> torch.Tensor:
+    def _padded(self, rows: Sequence[Sequence[object]], padding: float = 0) -> torch.Tensor:
         tensors = [torch.tensor(row) for row in rows]
         return pad_sequence(tensors, batch_first=True, padding_value=padding)
 

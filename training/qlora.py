@@ -37,7 +37,7 @@ class Example:
     """One post, with a question for each condition that it has a label for."""
 
     rows: list[Row]
-    labels: list[int]
+    labels: list[float]
 
     def __len__(self) -> int:
         return sum(map(len, self.rows))

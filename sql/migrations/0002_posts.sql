@@ -5,13 +5,27 @@ create table model_versions (
     manifest jsonb not null,
     targets jsonb not null,
     calibrated boolean not null,
+    choice jsonb,
+    shadow boolean not null default false,
     created_at timestamptz not null default now()
 );
 comment on column model_versions.id is 'A hash of the manifest of all that shapes a score.';
+comment on column model_versions.choice is 'The settings and calibration that build it again.';
+comment on column model_versions.shadow is 'Whether it scores each night beside the current one.';
+
+create table promotions (
+    id bigint generated always as identity primary key,
+    model_version text not null references model_versions,
+    promoted_at timestamptz not null default now(),
+    rolled_back_at timestamptz
+);
+
+create view promoted as
+select model_version from promotions where rolled_back_at is null order by id desc limit 1;
 
 create table runs (
     id bigint generated always as identity primary key,
-    kind text not null check (kind in ('roster', 'withdrawal', 'ingest', 'nightly')),
+    kind text not null check (kind in ('roster', 'withdrawal', 'ingest', 'nightly', 'rescoring')),
     model_version text references model_versions,
     started_at timestamptz not null default now(),
     finished_at timestamptz
@@ -28,6 +42,7 @@ create table revisions (
     written_at timestamptz not null,
     whole boolean not null,
     scopes scope[] not null,
+    used scope[],
     state text not null check (state in ('waiting', 'scored', 'skipped', 'failed', 'superseded')),
     reason text not null default '',
     run bigint not null references runs,
@@ -43,6 +58,7 @@ comment on column revisions.digest is 'A keyed hash of the content.';
 comment on column revisions.words is 'A keyed hash of the text alone.';
 comment on column revisions.whole is 'False if one of its images was set aside at the source.';
 comment on column revisions.scopes is 'The scopes that its content falls under.';
+comment on column revisions.used is 'The scopes that its scores rest on.';
 comment on column revisions.run is 'The run that landed it, or later settled it.';
 comment on column revisions.model_version is 'The version whose scores are current for it.';
 
@@ -70,13 +86,14 @@ create table scores (
     revision bigint not null references revisions on delete cascade,
     model_version text not null references model_versions,
     target text not null,
+    experimental boolean not null,
     run bigint not null references runs,
     scopes scope[] not null,
     probability double precision check (probability between 0 and 1),
     flagged boolean,
     label text,
+    probabilities jsonb,
     value double precision,
-    evidence bytea,
     reason text,
     primary key (revision, model_version, target),
     constraint result_or_reason check ((reason is null) = (num_nonnulls(probability, label, value) > 0))
@@ -84,7 +101,14 @@ create table scores (
 create trigger append_only before update or delete on scores
 for each row execute function forbid_change();
 comment on column scores.scopes is 'The scopes that this score used.';
-comment on column scores.evidence is 'Passages behind the result, sealed.';
+
+create table evidence (
+    revision bigint not null references prepared_posts on delete cascade,
+    model_version text not null references model_versions,
+    sealed bytea not null,
+    primary key (revision, model_version)
+);
+comment on table evidence is 'The sentences behind each flag, sealed. They expire with the text.';
 
 create table tallies (
     run bigint not null references runs,

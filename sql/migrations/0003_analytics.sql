@@ -1,17 +1,7 @@
 -- What analysts may read: no text, key or identity, and only what consent allows now.
 
-create schema analytics;
-
--- The barrier keeps an analyst's own functions from seeing rows before consent is checked.
-create view analytics.post_scores with (security_barrier) as
-select
-    person.id as participant,
-    revision.post,
-    (revision.posted_at at time zone 'UTC')::date as posted_on,
-    score.target as condition,
-    score.probability,
-    score.flagged,
-    score.model_version
+create view consented_posts as
+select revision.*, (revision.posted_at at time zone 'UTC')::date as posted_on
 from participants as person
 cross join lateral (
     select array_agg(scope) as scopes, array_agg(covers) as covers
@@ -19,20 +9,53 @@ cross join lateral (
     where participant = person.id and refusal is null
 ) as allowed
 join revisions as revision on revision.participant = person.id and revision.state = 'scored'
-join scores as score on (score.revision, score.model_version) = (revision.id, revision.model_version)
-where score.flagged is not null and score.scopes <@ array(
+where revision.used <@ array(
     select scope
     from unnest(allowed.scopes, allowed.covers) as permission (scope, covers)
     where covers @> revision.posted_at and covers @> revision.written_at
 );
+comment on view consented_posts is 'Scored posts, while consent covers every scope that they used.';
+
+create schema analytics;
+
+-- The barrier keeps an analyst's own functions from seeing rows before consent is checked.
+create view analytics.post_scores with (security_barrier) as
+select participant, post, posted_on, target as condition, probability, flagged, score.model_version
+from consented_posts as post
+join scores as score on (score.revision, score.model_version) = (post.id, post.model_version)
+where flagged is not null and not experimental;
 
 comment on view analytics.post_scores is 'The current score of each post and condition.';
 comment on column analytics.post_scores.participant is 'A pseudonym, stable within this deployment.';
 comment on column analytics.post_scores.post is 'A pseudonym that stays the same through edits.';
 comment on column analytics.post_scores.posted_on is
     'The day in UTC. An exact time would point to a public post.';
-comment on column analytics.post_scores.condition is 'depression, stress, anxiety or suicide_risk.';
+comment on column analytics.post_scores.condition is
+    'depression, stress, anxiety, suicide_risk, or a yes-or-no target of the study''s own model.';
 comment on column analytics.post_scores.probability is
     'From 0 to 1, that the post shows signs of the condition. It is no diagnosis.';
 comment on column analytics.post_scores.flagged is 'Whether the probability reaches the threshold.';
 comment on column analytics.post_scores.model_version is 'Names all that shaped the score.';
+
+create view analytics.further_scores with (security_barrier) as
+select
+    participant, post, posted_on, target, experimental, label, probability, probabilities, flagged,
+    value, score.reason, score.model_version
+from consented_posts as post
+join scores as score on (score.revision, score.model_version) = (post.id, post.model_version)
+where flagged is null or experimental;
+
+comment on view analytics.further_scores is
+    'The current results that post_scores leaves out: classes, levels and experimental targets.';
+comment on column analytics.further_scores.participant is 'As in post_scores.';
+comment on column analytics.further_scores.post is 'As in post_scores.';
+comment on column analytics.further_scores.posted_on is 'As in post_scores.';
+comment on column analytics.further_scores.target is 'Such as ptsd or depression_severity.';
+comment on column analytics.further_scores.experimental is 'Learned from weak labels: do not act on it.';
+comment on column analytics.further_scores.label is 'The likeliest class, or the median level.';
+comment on column analytics.further_scores.probability is 'Of the label, or of a yes.';
+comment on column analytics.further_scores.probabilities is 'Of every label.';
+comment on column analytics.further_scores.flagged is 'For a yes-or-no target.';
+comment on column analytics.further_scores.value is 'For a target that is a number.';
+comment on column analytics.further_scores.reason is 'Why this target has no result, if it has none.';
+comment on column analytics.further_scores.model_version is 'As in post_scores.';

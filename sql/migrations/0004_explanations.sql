@@ -1,7 +1,7 @@
 -- What a language model wrote about a flagged post, when someone asked.
 
 create table explanations (
-    revision bigint not null references revisions on delete cascade,
+    revision bigint not null references prepared_posts on delete cascade,
     written_by text not null,
     sealed bytea not null,
     written_at timestamptz not null default now(),

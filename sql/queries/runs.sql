@@ -1,8 +1,3 @@
--- name: register_model(id, manifest, targets, calibrated)!
-insert into model_versions (id, manifest, targets, calibrated)
-values (:id, :manifest, :targets, :calibrated)
-on conflict do nothing;
-
 -- name: start_run(kind, model_version)$
 insert into runs (kind, model_version) values (:kind, :model_version) returning id;
 

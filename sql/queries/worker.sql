@@ -34,11 +34,11 @@ where revision in (select revision from inbox where lease = :lease for update sk
 -- name: lock_held(lease)
 select revision from inbox where lease = :lease for update;
 
--- name: settle(run, model_version, revisions, states, reasons)!
+-- name: settle(run, model_version, revisions, states, reasons, used)!
 -- A failed post keeps its sealed content, for a retry. The others give it up.
 with outcome as (
-    select * from unnest(:revisions::bigint[], :states::text[], :reasons::text[])
-        as outcome (id, state, reason)
+    select * from unnest(:revisions::bigint[], :states::text[], :reasons::text[], :used::text[])
+        as outcome (id, state, reason, used)
 ), done as (
     delete from inbox using outcome where revision = id and state <> 'failed'
 ), parked as (
@@ -46,7 +46,8 @@ with outcome as (
     from outcome where revision = id and state = 'failed'
 )
 update revisions
-set state = outcome.state, reason = outcome.reason, run = :run, model_version = :model_version
+set state = outcome.state, reason = outcome.reason, used = string_to_array(outcome.used, ' ')::scope[],
+    run = :run, model_version = :model_version
 from outcome
 where revisions.id = outcome.id;
 
@@ -55,7 +56,13 @@ insert into prepared_posts (revision, sealed)
 select * from unnest(:revisions::bigint[], :sealed::bytea[]);
 
 -- name: store_scores(scores)!
-insert into scores select * from json_populate_recordset(null::scores, :scores);
+insert into scores select * from json_populate_recordset(null::scores, :scores)
+on conflict do nothing;
+
+-- name: store_evidence(model_version, revisions, sealed)!
+insert into evidence (model_version, revision, sealed)
+select :model_version, * from unnest(:revisions::bigint[], :sealed::bytea[])
+on conflict do nothing;
 
 -- name: retry_failed()!
 with retried as (

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from firstlight.core.errors import BadInputError, Problem
 from firstlight.core.fields import Identifier, Moment, Paths, Record, Text
-from firstlight.core.tables import MAX_LINE, read_table
+from firstlight.core.tables import read_table
+from firstlight.core.text_rows import MAX_LINE
 
 
 class Note(Record):
@@ -96,7 +97,7 @@ def test_a_bad_line_is_named_without_its_content(tmp_path, line, cause):
         ("n.csv", "note_id,text\n".encode("utf-16"), "is not UTF-8"),
         ("n.jsonl", "\n", "the file is empty"),
         ("n.jsonl", '[\n{"note_id": 1, "text": ""}\n]', "is a JSON array"),
-        ("n.xlsx", b"PK", "save it as CSV or JSON Lines"),
+        ("n.xls", b"PK", "save it as CSV, Excel or JSON Lines"),
     ],
 )
 def test_an_unfit_file_is_refused_whole(tmp_path, name, content, cause):

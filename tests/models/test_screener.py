@@ -15,7 +15,8 @@ from firstlight.models.binary import BinaryScorer
 from firstlight.models.folder import SHIPPED, EncoderSpec, open_folder
 from firstlight.models.screener import Screener
 from firstlight.models.windows import OVERLAP, Vocabulary, spans
-from firstlight.training.network import Network
+from firstlight.models.wording import read
+from firstlight.training.network import Example, Network
 
 POSTS = {
     "depression": "I feel empty and worthless every day. Nothing brings me joy and I can't get up.",
@@ -38,11 +39,27 @@ def test_each_head_tells_its_condition_from_an_ordinary_post(pipeline, condition
     assert not ordinary[condition].flagged
 
 
-def test_the_end_of_a_long_post_is_read(pipeline):
-    ending = " ".join([POSTS["suicide_risk"]] * 6)
+def test_the_last_line_of_a_long_post_is_read_and_given_as_evidence(pipeline):
+    ending = "I am going to kill myself tonight."
     calm, risky = score(pipeline, ORDINARY * 80, ORDINARY * 80 + ending)
-    assert risky["suicide_risk"].flagged
+    assert risky["suicide_risk"].evidence == (ending,)
     assert not calm["suicide_risk"].flagged
+    assert not calm["suicide_risk"].evidence
+
+
+def test_gender_cannot_change_a_score(pipeline):
+    text = "My {} left and {} won't call. I miss {} so much that I can't sleep."
+    hers, his = text.format("girlfriend", "she", "her"), text.format("boyfriend", "he", "him")
+    first, second = score(pipeline, hers, his)
+    assert all(first[target].probability == second[target].probability for target in first)
+
+
+def test_severity_is_a_level_that_rises_with_the_signs(pipeline):
+    low, high = (
+        each["depression_severity"] for each in score(pipeline, ORDINARY, POSTS["depression"])
+    )
+    assert low.label == "minimum" != high.label
+    assert sum(high.probabilities.values()) == pytest.approx(1, abs=1e-4)
 
 
 def test_a_score_does_not_depend_on_batch_mates(pipeline):
@@ -76,7 +93,9 @@ def test_the_int8_graph_agrees_with_the_network_that_was_trained(pipeline):
     vocabulary = Vocabulary(base)
     texts = [*POSTS.values(), ORDINARY]
     with torch.no_grad():
-        exact = network([vocabulary.window(vocabulary.ids(text)) for text in texts]).numpy()
+        batch = [Example(vocabulary.window(read(vocabulary, text).ids), []) for text in texts]
+        values, attention = network.attend(batch)
+    exact = (values * attention).sum(dim=1).numpy()
 
     quantized = pipeline.scorer.model.logits([PreparedPost(text=text) for text in texts])
     assert np.abs(quantized - exact).mean() < 0.1 * exact.std()

@@ -1,7 +1,9 @@
 import pytest
+from study import person, post
 
 from firstlight.core.posts import Content
-from firstlight.processing.anonymize import mask_patterns
+from firstlight.jobs.session import session
+from firstlight.processing.patterns import mask_patterns
 
 
 @pytest.mark.parametrize(
@@ -46,8 +48,8 @@ def test_ordinary_writing_is_left_alone(ordinary):
     assert mask_patterns(ordinary) == ordinary
 
 
-def prepared(pipeline, text):
-    return pipeline.prepare([Content(text)])[0].text
+def prepared(pipeline, text, *known):
+    return pipeline.prepare([Content(text, known=known)])[0].text
 
 
 def test_names_go_in_any_letter_case(pipeline):
@@ -61,3 +63,38 @@ def test_a_name_at_the_end_of_a_long_post_goes_too(pipeline):
     text = prepared(pipeline, "The bus was late again this morning. " * 150 + "Then I met Jessica.")
     assert text.endswith("Then I met <PERSON>.")
     assert text.count("The bus was late again this morning.") == 150
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("we're at 58 larkspur avenue until six", "we're at <ADDRESS> until six"),
+        ("Everyone at Northgate High School knows.", "Everyone at <SCHOOL> knows."),
+        ("i hate living in tucson so much", "i hate living in <PLACE> so much"),
+        ("high school is awful and the road is long", "high school is awful and the road is long"),
+        ("Took my Lexapro and two clonazepam.", "Took my Lexapro and two clonazepam."),
+    ],
+)
+def test_places_go_and_what_a_reviewer_needs_stays(pipeline, text, expected):
+    assert prepared(pipeline, text) == expected
+
+
+def test_the_writers_own_name_goes_unless_it_is_plainly_a_word(pipeline):
+    known = ("Hope Will Zoë", "moon.pie_07", "sadfrog")
+    assert prepared(pipeline, "there is no hope and i will give up", *known) == (
+        "there is no hope and i will give up"
+    )
+    text = prepared(pipeline, "my name is hope, ZOE online, or sadfrog, or Moon_Pie07", *known)
+    assert not any(word in text.lower() for word in ("hope", "zoe", "frog", "moon", "pie"))
+
+
+def test_the_nightly_job_knows_names_and_handles_from_the_roster(study):
+    study.enrol(person(name="Ana Quill", handles="https://example.org/u/mossy_stone"))
+    study.ingest(post(text="the best mossy_stone is still mossy_stone"))
+    study.run()
+    [(participant, sealed)] = study.owner(
+        "select participant, sealed from prepared_posts join revisions on id = revision"
+    )
+    with session(study.settings) as (database, keys):
+        key = keys.by_participant(database, [participant])[participant]
+    assert b"the best <HANDLE> is still <HANDLE>" in key.open("prepared", bytes(sealed))

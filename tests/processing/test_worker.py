@@ -221,13 +221,14 @@ def test_every_kind_of_target_can_be_stored(study):
 
     study.ingest(post())
     study.run(replace(study.pipeline, scorer=Varied()))
-    rows = study.owner("select label, value, reason, evidence from scores order by target")
-    assert [row[:3] for row in rows] == [
+    rows = study.owner("select label, value, reason from scores order by target")
+    [(evidence,)] = study.owner("select sealed from evidence")
+    assert rows == [
         ("high", None, None),
         (None, 0, None),
         (None, None, "no audio"),
     ]
-    assert bytes(rows[0][3]).startswith(b"FL") and b"dog" not in bytes(rows[0][3])
+    assert bytes(evidence).startswith(b"FL") and b"dog" not in bytes(evidence)
 
 
 def test_a_worker_with_other_models_may_not_join_a_run(study):

@@ -14,10 +14,11 @@ def data(tmp_path):
             "split": split,
             "text": f"{split} {number}: {'cold rain all day' if bad else 'warm sunshine [NAME]'}",
             **dict.fromkeys(["stress", "depression", "suicide_risk", "is_stressor"], bad),
-            "community": "anxiety" if bad else "adhd",
+            "community": ("anxiety", "ptsd")[number % 4 == 3] if bad else "adhd",
             "depression_level": "severe" if bad else "not depression",
             "emotions": ["fear" if bad else "joy"],
             "severity": 6,
+            "depression_severity": "severe" if bad else "minimum",
         }
         for split, count in {"train": 16, "validation": 4, "test": 6}.items()
         for number in range(count)

@@ -47,9 +47,10 @@ def test_an_adapter_on_4_bit_mixtral_learns_resumes_and_is_a_model_version(
     resumed, whole = (load_file(data / run / "weights.safetensors") for run in ("resumed", "whole"))
     assert all(torch.equal(resumed[name], whole[name]) for name in whole)
     models = [settings.language_model, str(data / "whole")]
-    zero_shot, adapted = evaluate(settings, data, ["dreaddit"], models=models)
-    assert adapted.measures[0].f1 == 1 > zero_shot.measures[0].f1
-    assert adapted.model_version != zero_shot.model_version
+    found = evaluate(settings, data, ["dreaddit"], models=models)
+    zero_shot, adapted = (figure.measures["f1"].value for figure in found.figures)
+    assert adapted == 1 > zero_shot
+    assert len({trial.version for trial in found.trials}) == 2
 
     tuned, plain = (
         Profile(settings.model_copy(update={"adapter": adapter}))

@@ -1,3 +1,6 @@
+import random
+import re
+
 import pytest
 from study import write_lines
 
@@ -5,18 +8,19 @@ from firstlight.core.posts import Content
 from firstlight.core.settings import Settings
 from firstlight.jobs.evaluation import evaluate
 from firstlight.jobs.training import train_names, train_screener
-from firstlight.models.scorer import NoResult, Result
+from firstlight.models.scorer import NoResult, Result, Target
 from firstlight.processing.profiles import build_pipeline
-from firstlight.training import corpus
-from firstlight.training.evaluation import TASKS, measure
+from firstlight.reports.metrics import assess
+from firstlight.training import behaviours, contrasts, corpus
+from firstlight.training.answers import answers
 
 
 def test_a_trained_screener_learns_and_is_a_new_model_version(data, pipeline):
     train_screener(Settings(), data, data / "model", epochs=2)
-    [result] = evaluate(Settings(), data, ["dreaddit"], models=[str(data / "model")])
+    result = evaluate(Settings(), data, ["dreaddit"], models=[str(data / "model")])
 
-    assert result.measures[0].f1 == 1
-    assert result.model_version != pipeline.version
+    assert result.figures[0].measures["f1"].value == 1
+    assert result.trials[0].version != pipeline.version
     assert {path.name for path in (data / "model").iterdir()} == {
         "model.json",
         "weights.safetensors",
@@ -39,14 +43,24 @@ def test_a_text_from_any_test_split_is_never_trained_on(data):
 
 
 def test_measures_count_an_unscored_post_as_a_miss():
-    yes, no = Result(0.9, True), Result(0.1, False)
-    found = measure(TASKS[0], [1, 1, 1, 1, 0, 0], [yes, yes, no, NoResult("empty"), yes, no])
-    assert (found.precision, found.recall, found.f1) == pytest.approx((2 / 3, 1 / 2, 4 / 7))
-    assert found.unscored == 1
-    assert found.f1_interval[0] < found.f1 < found.f1_interval[1]
+    yes, no = {"stress": Result(0.9, True)}, {"stress": Result(0.1, False)}
+    scores = [yes, yes, no, NoResult("empty"), yes, no]
+    found = assess(answers(Target("stress"), [1, 1, 1, 1, 0, 0], scores), 0.05)
+    measured = [found[name].value for name in ("precision", "recall", "f1")]
+    assert measured == pytest.approx([2 / 3, 1 / 2, 4 / 7])
+
+
+def test_no_behaviour_check_comes_near_a_written_training_post():
+    def runs(text):
+        words = re.findall(r"\w+", text.lower().replace("'", ""))
+        return {tuple(words[start : start + 6]) for start in range(max(len(words) - 5, 1))}
+
+    trained = set().union(*(runs(row.text) for row in contrasts.draw(40_000, random.Random(0))))
+    checks = [text for group in behaviours.WRITTEN["groups"] for text in group["posts"]]
+    assert [text for text in checks if runs(text) & trained] == []
 
 
 def test_the_shipped_model_reaches_its_bar_on_dreaddit(public_data):
-    [found] = next(evaluate(Settings(), public_data, ["dreaddit"])).measures
+    found = evaluate(Settings(), public_data, ["dreaddit"]).figures[0]
     assert found.posts == 715
-    assert found.f1 >= 0.78
+    assert found.measures["f1"].value >= 0.78

@@ -1,0 +1,100 @@
+"""The `evaluate` command, and the options and tables that it shares with `train`."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from firstlight.cli.output import finish, load_settings, say, show_table, warn
+
+if TYPE_CHECKING:
+    from firstlight.reports.evaluation import Evaluation
+
+app = typer.Typer(rich_markup_mode=None)
+
+Sets = Annotated[list[str] | None, typer.Option("--set", help="Only this public set; repeatable.")]
+TextColumn = Annotated[str, typer.Option("--text", help="The column that holds the text.")]
+AuthorColumn = Annotated[
+    str | None, typer.Option("--author", help="The column that says who wrote.")
+]
+LabelColumns = Annotated[
+    list[str] | None,
+    typer.Option("--label", help="A column of labels, or COLUMN=TARGET to rename it; repeatable."),
+]
+Prevalence = Annotated[
+    float,
+    typer.Option(min=0.0001, max=0.9999, help="The share of posts that you expect to be positive."),
+]
+
+
+def show_evaluation(evaluation: Evaluation) -> None:
+    rows = [
+        (
+            figure.question,
+            figure.model,
+            figure.posts,
+            f"{figure.measures['f1']:.3f}",
+            *(
+                f"{figure.measures[name].value:.3f}" if name in figure.measures else ""
+                for name in ("accuracy", "precision", "recall", "kappa", "auc")
+            ),
+        )
+        for figure in evaluation.figures
+        if "f1" in figure.measures
+    ]
+    columns = ("question", "model", "posts", "F1 (95% interval)", "accuracy", "precision", "recall")
+    if rows:
+        show_table((*columns, "kappa", "AUC"), rows)
+    for table in (evaluation.differences(), evaluation.rates()):
+        if table.rows:
+            show_table(table.columns, table.rows)
+    for note in evaluation.notes:
+        say(note)
+
+
+@app.command()
+def evaluate(
+    file: Annotated[Path | None, typer.Argument(help="Your own labelled file.")] = None,
+    data: Annotated[Path | None, typer.Option(help="Or the folder of public data.")] = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            help="'shipped', a folder from train, or a language model to ask zero-shot. "
+            "Repeat it to compare. Default: the configured one.",
+        ),
+    ] = None,
+    text: TextColumn = "text",
+    author: AuthorColumn = None,
+    labels: LabelColumns = None,
+    sets: Sets = None,
+    split: Annotated[Literal["test", "validation"], typer.Option(help="Of public data.")] = "test",
+    prevalence: Prevalence = 0.05,
+    out: Annotated[Path | None, typer.Option(help="A folder for the full report.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Measure models on your labelled file or on the public sets, and compare them."""
+    given = file or data
+    if not given or (file and data):
+        raise typer.BadParameter("give either a labelled FILE or --data")
+
+    from firstlight.jobs import evaluation, workbench
+    from firstlight.training.labelled import Columns
+
+    settings, chosen = load_settings(), models or ["configured"]
+    if given.is_dir():
+        found = evaluation.evaluate(settings, given, sets or (), split, chosen, prevalence)
+        findings = workbench.Findings(found, ())
+    else:
+        columns = Columns(text, author, labels or ())
+        findings = workbench.evaluate_own(settings, given, columns, chosen, prevalence)
+    if as_json:
+        print(json.dumps(findings.evaluation.as_json(), indent=2))
+    else:
+        show_evaluation(findings.evaluation)
+    if out:
+        warn(f"Wrote {evaluation.save_report(findings.evaluation, out)}")
+    finish(findings.problems, run=None)

@@ -1,0 +1,122 @@
+"""The `model` commands."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import astuple
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from firstlight.cli.output import Yes, finish, load_settings, progress_bars, say, show_table
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from firstlight.jobs.session import Progress
+    from firstlight.jobs.versions import Change, Confirm, Outlook
+
+app = typer.Typer(
+    help="List, calibrate, try, promote and roll back model versions.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+_MODEL = "A folder from train, a version from `model list`, 'shipped' or 'configured'."
+
+
+@app.command("list")
+def list_() -> None:
+    """Show every version on record, and how many posts have their current score from it."""
+    from firstlight.jobs.versions import list_versions
+
+    rows = [
+        (
+            each.id,
+            each.role,
+            each.posts,
+            f"{each.first_seen:%F}",
+            each.models,
+            " ".join(each.targets),
+        )
+        for each in list_versions(load_settings())
+    ]
+    show_table(("version", "role", "posts", "first seen", "models", "targets"), rows)
+
+
+def _change(job: Callable[[Confirm, Progress], Change | None], yes: bool) -> None:
+    def confirm(outlook: Outlook) -> bool:
+        say(f"Version {outlook.version} will re-score {outlook.possible:,} stored posts.")
+        say(
+            f"{outlook.text_expired:,} posts can no longer be re-scored, since their text has "
+            f"expired, and {outlook.without_consent:,} lack consent now. They keep their scores."
+        )
+        if outlook.dropped_targets:
+            say(f"It does not score: {', '.join(outlook.dropped_targets)}.")
+        return yes or typer.confirm("Go on?", abort=True)
+
+    with ExitStack() as stack:
+        bars = cache(lambda: stack.enter_context(progress_bars()))  # not before the question
+        change = job(confirm, lambda *state: bars()(*state))
+    if change:
+        say(f"Version {change.version} is promoted.")
+        finish(change.problems, change.run)
+
+
+@app.command()
+def promote(model: Annotated[str, typer.Argument(help=_MODEL)], yes: Yes = False) -> None:
+    """Make a version the current one, and re-score stored posts with it."""
+    from firstlight.jobs import versions
+
+    _change(partial(versions.promote, load_settings(), model), yes)
+
+
+@app.command()
+def rollback(yes: Yes = False) -> None:
+    """Go back to the version before the last promotion."""
+    from firstlight.jobs import versions
+
+    _change(partial(versions.roll_back, load_settings()), yes)
+
+
+@app.command()
+def shadow(
+    model: Annotated[str | None, typer.Argument(help=_MODEL)] = None,
+    stop: Annotated[bool, typer.Option("--stop", help="End the shadow scoring.")] = False,
+) -> None:
+    """Score stored posts with a candidate, now and each night, and compare it with the current."""
+    from firstlight.jobs import versions
+
+    if bool(model) == stop:
+        raise typer.BadParameter("give either a MODEL or --stop")
+    if not model:
+        versions.stop_shadow(load_settings())
+        say("No version scores in the shadow.")
+        return
+    with progress_bars() as progress:
+        change = versions.shadow(load_settings(), model, progress)
+    columns = ("target", "posts", "flagged now", "flagged by the candidate", "verdicts changed")
+    show_table(columns, map(astuple, change.agreement), f"Version {change.version}, in the shadow")
+    finish(change.problems, change.run)
+
+
+@app.command()
+def calibrate(
+    data: Annotated[
+        Path,
+        typer.Argument(help="A file with text and a 0/1 column per condition, or the data folder."),
+    ],
+) -> None:
+    """Fit the configured model's probabilities and thresholds to labelled posts."""
+    from firstlight.jobs.calibration import calibrate
+
+    result = calibrate(load_settings(), data)
+    rows = [(head.name, head.slope, head.intercept, head.threshold) for head in result.heads]
+    show_table(("condition", "slope", "intercept", "threshold"), rows)
+    say(f"Wrote {result.file}. The configured model is now version {result.model_version}.")
+    say("If another version is promoted, follow with: firstlight model promote configured")
+    if result.uncalibrated:
+        say(f"Still without labels, and so uncalibrated: {', '.join(result.uncalibrated)}.")
+    finish(result.problems, run=None)

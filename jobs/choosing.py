@@ -1,0 +1,44 @@
+"""How a command names a model: `configured`, `shipped`, a folder from `train`, or a hub name."""
+
+from pathlib import Path
+
+from firstlight.core.errors import FirstlightError
+from firstlight.core.settings import Settings
+from firstlight.models import own
+from firstlight.models.folder import SPEC, Spec, read_spec
+
+CONFIGURED, SHIPPED = "configured", "shipped"
+
+
+def spec_of(model: str) -> Spec | None:
+    return read_spec(Path(model), Spec) if (Path(model) / SPEC).exists() else None
+
+
+def choosing(settings: Settings, model: str) -> Settings:
+    """The settings that select it. A study's own model or name tagger joins the configured one."""
+    if model == CONFIGURED:
+        return settings
+    spec, folder = spec_of(model), Path(model).resolve()
+    if spec and spec.kind in (*own.KINDS, "names"):
+        return settings.model_copy(
+            update={"name_tagger" if spec.kind == "names" else "own_model": folder}
+        )
+    choice: dict[str, object] = dict.fromkeys(
+        ["screener", "own_model", "adapter", "language_model", "endpoint_url", "captioner"]
+    )
+    if model == SHIPPED:
+        choice |= {"profile": "cpu"}
+    elif spec and spec.kind == "adapter":
+        choice |= {"profile": "gpu", "adapter": folder}
+    elif spec:
+        choice |= {"profile": "cpu", "screener": folder}
+    elif (folder / "config.json").exists() or (
+        model.count("/") == 1 and not folder.parent.exists()
+    ):
+        choice |= {"profile": "gpu", "language_model": model}
+    else:
+        raise FirstlightError(
+            f"{model} is not a model: give {CONFIGURED}, {SHIPPED}, a folder from `train`, or a "
+            "language model's owner/name"
+        )
+    return settings.model_copy(update=choice)

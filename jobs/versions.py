@@ -1,0 +1,159 @@
+"""Listing, trying, promoting and rolling back model versions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from firstlight.consent.keys import Keyring
+from firstlight.core.database import Database
+from firstlight.core.errors import FirstlightError, Problem
+from firstlight.core.runs import Run
+from firstlight.core.settings import Settings
+from firstlight.jobs.accounts import close_run
+from firstlight.jobs.choosing import CONFIGURED, choosing
+from firstlight.jobs.session import Progress, follow, session, silent
+from firstlight.processing import rescoring, versions
+from firstlight.processing.pipeline import Pipeline
+from firstlight.processing.profiles import Profile
+
+
+@dataclass(frozen=True)
+class Version:
+    id: str
+    role: str
+    models: str
+    targets: tuple[str, ...]
+    posts: int
+    first_seen: datetime
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What a change of version would do. Posts that cannot be re-scored keep their scores."""
+
+    version: str
+    possible: int
+    text_expired: int
+    without_consent: int
+    dropped_targets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    target: str
+    posts: int
+    flagged_now: int
+    flagged_by_candidate: int
+    changed: int
+
+
+@dataclass(frozen=True)
+class Change:
+    version: str
+    run: int
+    problems: tuple[Problem, ...]
+    agreement: tuple[Agreement, ...] = ()
+
+
+Confirm = Callable[[Outlook], bool]
+
+
+def list_versions(settings: Settings) -> list[Version]:
+    with session(settings) as (database, _):
+        posts = dict(database.posts_by_version())
+        return [
+            Version(
+                row.id,
+                next(
+                    (role for role in ("promoted", "current", "shadow") if getattr(row, role)), ""
+                ),
+                ", ".join(filter(None, (row.choice or {}).get("settings", {}).values())),
+                tuple(target["name"] for target in row.targets),
+                posts.get(row.id, 0),
+                row.created_at,
+            )
+            for row in database.model_versions()
+        ]
+
+
+def promote(
+    settings: Settings, model: str, confirm: Confirm = lambda _: True, progress: Progress = silent
+) -> Change | None:
+    """From now on this version scores, whatever the settings say. None: it was not confirmed."""
+    with session(settings) as (database, keys):
+        pipeline = _candidate(settings, database, model)
+        if not confirm(_outlook(database, pipeline)):
+            return None
+        with database.transaction():
+            database.lock(name="promotions")
+            before = versions.find(database, "current")
+            if before and not before.promoted and before.id != pipeline.version:
+                database.promote(model_version=before.id)  # so that there is a way back to it
+            if not (before and before.promoted and before.id == pipeline.version):
+                database.promote(model_version=pipeline.version)
+        return _catch_up(database, keys, pipeline, progress)
+
+
+def roll_back(
+    settings: Settings, confirm: Confirm = lambda _: True, progress: Progress = silent
+) -> Change | None:
+    """Undo the last promotion."""
+    with session(settings) as (database, keys):
+        promotions = database.promotions()
+        if len(promotions) < 2:
+            raise FirstlightError("there is no earlier version to go back to")
+        pipeline = _candidate(settings, database, promotions[1].model_version)
+        if not confirm(_outlook(database, pipeline)):
+            return None
+        database.roll_back(promotion=promotions[0].id)
+        return _catch_up(database, keys, pipeline, progress)
+
+
+def shadow(settings: Settings, model: str, progress: Progress = silent) -> Change:
+    """Score stored posts with a candidate, now and each night, unseen by analysts."""
+    with session(settings) as (database, keys):
+        pipeline = _candidate(settings, database, model)
+        if (current := versions.find(database, "current")) and current.id == pipeline.version:
+            raise FirstlightError(f"version {current.id} is the current one")
+        database.set_shadow(model_version=pipeline.version)
+        change = _catch_up(database, keys, pipeline, progress)
+        rows = database.compare_versions(candidate=pipeline.version)
+    return Change(change.version, change.run, change.problems, tuple(Agreement(*r) for r in rows))
+
+
+def stop_shadow(settings: Settings) -> None:
+    with session(settings) as (database, _):
+        database.set_shadow(model_version=None)
+
+
+def _candidate(settings: Settings, database: Database, model: str) -> Pipeline:
+    known = {row.id: row for row in database.model_versions()}
+    if model in known and not Path(model).exists():
+        profile = versions.rebuild(settings, known[model])
+    else:
+        promoted = versions.find(database, "promoted")
+        if promoted and model != CONFIGURED:
+            settings = versions.chosen_settings(settings, promoted)
+        profile = Profile(choosing(settings, model))
+    pipeline = profile.pipeline()
+    pipeline.try_plain_post(with_image=False)  # one that cannot run must not be left in charge
+    versions.register(database, pipeline, profile)
+    return pipeline
+
+
+def _outlook(database: Database, pipeline: Pipeline) -> Outlook:
+    current, kept = versions.find(database, "current"), {t.name for t in pipeline.scorer.targets}
+    dropped = tuple(
+        t["name"] for t in (current.targets if current else ()) if t["name"] not in kept
+    )
+    counts = database.rescoring_outlook(model_version=pipeline.version)
+    return Outlook(pipeline.version, dropped_targets=dropped, **counts._asdict())
+
+
+def _catch_up(database: Database, keys: Keyring, pipeline: Pipeline, progress: Progress) -> Change:
+    run = Run.start(database, "rescoring", pipeline.version)
+    total = database.rescoring_outlook(model_version=pipeline.version).possible
+    follow(progress, "Re-scoring", rescoring.rescore(database, keys, run, pipeline), total)
+    database.adopt_promoted()
+    return Change(pipeline.version, run.id, close_run(database, run.id).problems)

@@ -1,0 +1,42 @@
+"""Tells when a post is clearly not in English. In doubt it is English, and gets a score."""
+
+import re
+import unicodedata
+
+import pycld2
+
+from firstlight.core.posts import PLACEHOLDER, PreparedPost
+
+VERSION = 1
+
+# Slang, dialect and spelling mislead any detector. These words are common in English alone.
+_TELLING = frozenset(
+    """i im ive you your u ur my she it its we they the this that and but not dont cant aint just
+    like of for with is are be have got get want wanna gonna finna what why how feel life myself
+    kill lol lmao lmfao omg idk tbh ngl smh fr rn bruh bro kms fml wtf pls yeah""".split()  # noqa: SIM905
+)
+_WORD = re.compile(r"[^\W\d_]+")
+_LIKE_ENGLISH = ("en", "sco", "un")
+_ENOUGH = 0.25
+
+
+def foreign(post: PreparedPost) -> bool:
+    """By what the author typed; failing that, by the words in their images."""
+    typed = PLACEHOLDER.sub(" ", post.text)
+    pictured = " ".join(part.text for part in post.media if part.kind == "ocr")
+    return _foreign(typed if _WORD.search(typed) else PLACEHOLDER.sub(" ", pictured))
+
+
+def _foreign(text: str) -> bool:
+    words = _WORD.findall(text.lower().replace("'", ""))
+    telling = [word for word in words if word in _TELLING]
+    if not words or (len(telling) >= _ENOUGH * len(words) and set(telling) - {"i", "u"}):
+        return False
+    letters = "".join(words)
+    other_script = [c for c in letters[:2000] if "LATIN" not in unicodedata.name(c, "")]
+    if len(set(other_script)) >= 3 and len(other_script) > (1 - _ENOUGH) * len(letters[:2000]):
+        return True
+    printable = "".join(c if c.isprintable() else " " for c in text)  # it rejects any other
+    reliable, _, found = pycld2.detect(printable, isPlainText=True)
+    english = sum(percent for _, code, percent, _ in found if code in _LIKE_ENGLISH)
+    return bool(reliable and len(words) > 1 and english < 100 * _ENOUGH)

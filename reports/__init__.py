@@ -1,0 +1,1 @@
+"""Measures, and the offline HTML pages that show them."""

@@ -1,0 +1,63 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from firstlight.core.posts import Content, MediaPart, PreparedPost
+from firstlight.models.english import foreign
+
+
+def answer(pipeline, text):
+    return pipeline.process([Content(text)])[0].scores
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ya no quiero vivir, estoy muy cansada de todo",
+        "Heute war ein schöner Tag in der Schule",
+        "J'en peux plus, je suis tellement fatigué",
+        "não aguento mais essa vida",
+        "aku sudah tidak kuat lagi hidup",
+        "我不想活了",
+        "я очень устала",
+        "لا أريد أن أعيش",
+    ],
+)
+def test_another_language_gets_a_reason_and_no_score(pipeline, text):
+    assert answer(pipeline, text).reason == "not in English"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "kms",
+        "ion even kno wat 2 do no mo",
+        "dinnae ken whit tae dae wi masel",
+        "lol lmao rofl xd uwu owo",
+        "i wanna die, no puedo mas",
+        "die die die die",
+        "¯\\_(ツ)_/¯",
+        "😭😭",
+    ],
+)
+def test_slang_dialect_and_short_posts_are_scored(pipeline, text):
+    assert "suicide_risk" in answer(pipeline, text)
+
+
+@pytest.mark.parametrize("text", ["", " \n", "...", "https://example.org/a", "@kai 123"])
+def test_a_post_without_words_gets_a_reason(pipeline, text):
+    assert answer(pipeline, text).reason == "no words of the author's own"
+
+
+def test_an_english_caption_does_not_make_a_post_english():
+    words = "Ya no quiero vivir, estoy muy cansada de todo"
+    caption = MediaPart(kind="caption", index=0, text="It is a note that lies on the table.")
+    assert foreign(PreparedPost(text=words, media=(caption,)))
+    assert foreign(
+        PreparedPost(text="", media=(caption, MediaPart(kind="ocr", index=0, text=words)))
+    )
+
+
+@given(st.text())
+def test_any_text_can_be_judged(text):
+    assert foreign(PreparedPost(text=text)) in (True, False)

@@ -1,0 +1,144 @@
+"""A study's own labelled file: its posts, its authors, and the targets that its labels make."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, ConfigDict
+
+from firstlight.core.errors import BadInputError, Problem
+from firstlight.core.fields import Identifier, Paths, Record, Text, yes_or_no
+from firstlight.core.layout import Layout, column_name
+from firstlight.core.posts import CONDITIONS
+from firstlight.core.tables import Row, read_table
+from firstlight.models.scorer import Target
+from firstlight.training.corpus import Labels
+
+MAX_OUTPUTS = 50
+_AUTHORS = ("author", "author_id", "participant_id", "user", "user_id", "username")
+_LABELS = ("label", "labels", "class")
+_SPLITS = {"train": "train", "training": "train", "test": "test"}
+_SPLITS |= dict.fromkeys(["validation", "valid", "val", "dev"], "validation")
+_UNKNOWN = ("", "na", "n/a", "nan", "null", "?")
+_SEPARATOR = re.compile(r"[;|,]")
+
+
+def _split(cell: object) -> str:
+    if split := _SPLITS.get(str(cell).strip().lower()):
+        return split
+    raise ValueError("must be train, validation or test")
+
+
+class LabelledRow(Record):
+    model_config = ConfigDict(extra="allow")
+
+    text: Text
+    media: Paths = ()
+    author: Identifier | None = None
+    split: Annotated[str, BeforeValidator(_split)] | None = None
+
+    @property
+    def cells(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+    @property
+    def writer(self) -> str | None:
+        given = (self.author, *(self.cells.get(column) for column in _AUTHORS))
+        return next((str(each).strip().casefold() for each in given if each is not None), None)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where to find things in the file. A label is `COLUMN`, or `COLUMN=TARGET` to name it anew."""
+
+    text: str = "text"
+    author: str | None = None
+    labels: Sequence[str] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class LabelledFile:
+    rows: list[Row[LabelledRow]]
+    labels: list[Labels]
+    targets: tuple[Target, ...]
+    problems: list[Problem]
+
+
+def read_labelled(path: Path, columns: Columns, expected: Sequence[Target] = ()) -> LabelledFile:
+    """`expected` are a model's targets: the file is then read as labels for those."""
+    mapping = {"text": columns.text} | ({"author": columns.author} if columns.author else {})
+    read = list(read_table(path, LabelledRow, Layout(columns=mapping)))
+    rows = [row for row in read if isinstance(row, Row)]
+    problems = [row for row in read if isinstance(row, Problem)]
+    if not rows:
+        raise BadInputError(f"{path.name}: no row can be used. {' '.join(map(str, problems[:1]))}")
+    present = {name for row in rows for name in row.record.cells}
+    usual = dict.fromkeys([*CONDITIONS, *(target.name for target in expected), *_LABELS])
+    chosen = columns.labels or [name for name in usual if name in present]
+    if not chosen:
+        raise BadInputError(f"{path.name}: name the column that holds the labels, with --label")
+    targets: list[Target] = []
+    labels: list[Labels] = [{} for _ in rows]
+    for choice in chosen:
+        column, _, name = map(column_name, choice.partition("="))
+        if column not in present:
+            raise BadInputError(f"{path.name}: no row has a value in a column {column}")
+        cells = [row.record.cells.get(column) for row in rows]
+        found, values = _targets(_plain(name or column), cells, {t.name: t for t in expected})
+        targets += found
+        labels = [known | more for known, more in zip(labels, values, strict=True)]
+        if sum(len(target.outputs) for target in targets) > MAX_OUTPUTS:
+            raise BadInputError(f"{path.name}: {column} brings the classes to over {MAX_OUTPUTS}")
+    if twice := [name for name, n in Counter(t.name for t in targets).items() if n > 1]:
+        raise BadInputError(f"{path.name}: two columns both give labels for {twice[0]}")
+    return LabelledFile(rows, labels, tuple(targets), problems)
+
+
+def _plain(word: object) -> str:
+    """So that "Major depression" and "major_depression " are one label, and 2.0 is 2."""
+    return re.sub(r"[\s_=-]+", "_", re.sub(r"^(\d+)\.0$", r"\1", str(word).strip().casefold()))[:80]
+
+
+def _words(cell: object) -> list[str] | None:
+    if cell is None or str(cell).strip().lower() in _UNKNOWN:
+        return None
+    parts = cell if isinstance(cell, list) else _SEPARATOR.split(str(cell).strip("[] "))
+    return [word for part in parts if (word := _plain(str(part).strip(" '\"")))]
+
+
+def _targets(
+    name: str, cells: list[Any], expected: dict[str, Target]
+) -> tuple[list[Target], list[Labels]]:
+    rows = list(map(_words, cells))
+    seen = sorted({word for words in rows for word in words or ()})
+    known = expected.get(name)
+    several = any(isinstance(cell, list) for cell in cells) or any(len(w or ()) > 1 for w in rows)
+    if several or (not known and set(seen) & expected.keys()):
+        names = sorted({*seen} - {"none"})
+        rows = [[] if cell is None else words for cell, words in zip(cells, rows, strict=True)]
+        return [Target(each) for each in names], [
+            {} if words is None else {each: float(each in words) for each in names}
+            for words in rows
+        ]
+    if all(yes_or_no(word) is not None for word in seen) and not (known and known.labels):
+        return [Target(name)], [{name: float(bool(yes_or_no(w[0])))} if w else {} for w in rows]
+    target = known or Target(name, "class", tuple(seen))
+    if strange := sorted(set(seen) - set(target.labels)):
+        takes = ", ".join(target.labels) or "yes or no"
+        raise BadInputError(f"{len(strange)} of the labels for {name} are not among: {takes}")
+    if name in CONDITIONS:
+        raise BadInputError(
+            f"{name} is a yes-or-no condition, and its column has other labels. Use 1 and 0, or "
+            f"give the target another name: --label {name}={name}_type"
+        )
+    return [target], [_spelled_out(target, words[0]) if words else {} for words in rows]
+
+
+def _spelled_out(target: Target, label: str) -> Labels:
+    number = target.labels.index(label)
+    if target.kind == "ordinal":
+        return {output: float(number > step) for step, output in enumerate(target.outputs)}
+    return {output: float(number == each) for each, output in enumerate(target.outputs)}

@@ -1,0 +1,97 @@
+"""A larger model's second opinion on each training label.
+
+Most labels only say where a post was found. The teacher softens those that the words do not bear
+out: it is e5-base, frozen, beside word n-grams, and judges only rows that it was not fitted on.
+"""
+
+import hashlib
+import logging
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import save_file
+from scipy.special import expit
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.preprocessing import scale
+
+from firstlight.core.posts import CONDITIONS
+from firstlight.models import wording
+from firstlight.models.encoder import Encoder
+from firstlight.models.folder import WEIGHTS, EncoderSpec, ModelFolder
+from firstlight.models.hub import Base, file_digest
+from firstlight.training.corpus import Labelled
+
+log = logging.getLogger(__name__)
+
+TEACHER = Base(name="intfloat/e5-base-v2", revision="f52bf8ec8c7124536f0efb74aca902b2995e5bcd")
+CACHE = "teacher-*.npy"
+_TOKENS = 128
+_WIDTH = 768
+_FOLDS = 5
+
+
+def soften(rows: Sequence[Labelled], mirror: Path | None, out: Path) -> list[Labelled]:
+    """The same rows, each label for a condition halfway to the teacher's probability."""
+    texts = [wording.reword(row.text) for row in rows]
+    meanings = scale(_embed(texts, mirror, out))
+    words = TfidfVectorizer(ngram_range=(1, 2), min_df=3, sublinear_tf=True).fit_transform(texts)
+    softened = [dict(row.labels) for row in rows]
+    folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
+    for condition in CONDITIONS:
+        known = [index for index, row in enumerate(rows) if condition in row.labels]
+        labels = np.array([rows[index].labels[condition] for index in known], int)
+        if np.bincount(labels, minlength=2).min() < _FOLDS:
+            continue
+        opinions = [
+            cross_val_predict(model, features[known], labels, cv=folds, method="decision_function")
+            for model, features in (
+                (LogisticRegression(C=0.004, max_iter=500), meanings),
+                (LogisticRegression(C=10, solver="liblinear", random_state=0), words),
+            )
+        ]
+        logits = 0.65 * opinions[0] + 0.45 * opinions[1]
+        areas = [roc_auc_score(labels, each) for each in (*opinions, logits)]
+        log.info("teacher, %s: AUC %.3f by meaning, %.3f by words, %.3f by both", condition, *areas)
+        for index, target in zip(known, (labels + expit(logits)) / 2, strict=True):
+            softened[index][condition] = round(float(target), 2)
+    return [Labelled(row.text, labels) for row, labels in zip(rows, softened, strict=True)]
+
+
+def _embed(texts: list[str], mirror: Path | None, out: Path) -> NDArray[np.float32]:
+    """The mean of each text's first tokens. Kept in `out`, for a run that resumes."""
+    cached = out / CACHE.replace("*", hashlib.sha256(repr(texts).encode()).hexdigest()[:12])
+    if not cached.exists():
+        encoder, means = _encoder(mirror), []
+        for start in range(0, len(texts), 512):
+            log.info("the teacher has read %d of %d posts", start, len(texts))
+            ids = (encoder.vocabulary.ids(f"query: {text}") for text in texts[start : start + 512])
+            windows = [encoder.vocabulary.window(each[:_TOKENS]) for each in ids]
+            means += [states.mean(axis=0) for states in encoder.logits(windows)]
+        out.mkdir(parents=True, exist_ok=True)
+        np.save(out / "partial.npy", means)
+        (out / "partial.npy").replace(cached)
+    return np.asarray(np.load(cached, allow_pickle=False))
+
+
+def _encoder(mirror: Path | None) -> Encoder:
+    """With the identity for a head, the int8 graph gives its last states."""
+    spec = EncoderSpec(
+        kind="teacher",
+        base=TEACHER,
+        base_sha256=file_digest(TEACHER.fetch(mirror) / "model.safetensors"),
+        layers=12,
+        window=_TOKENS,
+        lora_rank=1,
+        lora_alpha=1,
+        heads=(),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        head = {"head.weight": np.eye(_WIDTH), "head.bias": np.zeros(_WIDTH)}
+        save_file(head, Path(folder, WEIGHTS))
+        return Encoder(ModelFolder(Path(folder), spec), mirror)
