@@ -13,9 +13,21 @@ from uuid import UUID
 
 import typer
 
-from firstlight.cli import consent, evaluation, modelling, training, versions
+from firstlight.cli import (
+    consent,
+    evaluation,
+    modelling,
+    personal_data,
+    reddit,
+    reports,
+    training,
+    versions,
+)
 from firstlight.cli.output import (
+    DryRun,
+    Mapping,
     finish,
+    load_layout,
     load_settings,
     progress_bars,
     say,
@@ -50,16 +62,20 @@ def demo(
 
 @app.command()
 def ingest(
-    path: Annotated[Path, typer.Argument(help="A posts file: JSON Lines or CSV.")],
+    path: Annotated[Path, typer.Argument(help="A posts file, or an export as a ZIP or a folder.")],
     participant: Annotated[str | None, typer.Option(help="Whose posts they all are.")] = None,
+    mapping: Mapping = None,
+    dry_run: DryRun = False,
 ) -> None:
-    """Take consented posts from a file, into Kafka or the inbox."""
+    """Take consented posts from a file or an export, into Kafka or the inbox."""
     from firstlight.jobs.ingest import ingest
 
+    settings, layout = load_settings(), load_layout(mapping)
     with progress_bars() as progress:
-        account = ingest(load_settings(), path, participant, progress)
-    show_account(account, f"Run {account.run}: {path.name}")
-    finish(account.problems, account.run)
+        account = ingest(settings, path, participant, progress, layout=layout, dry_run=dry_run)
+    title = "A dry run, which stored nothing" if dry_run else f"Run {account.run}"
+    show_account(account, title)
+    finish(account.problems, None if dry_run else account.run)
 
 
 @app.command()
@@ -68,7 +84,7 @@ def run(
         bool, typer.Option("--retry-failed", help="Try failed posts in the inbox again.")
     ] = False,
 ) -> None:
-    """Run the nightly job once: collect, land and score."""
+    """Run the nightly job once: apply retention, collect, land and score."""
     from firstlight.jobs.nightly import run_nightly
 
     with progress_bars() as progress:
@@ -82,7 +98,7 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     run: Annotated[int | None, typer.Option(help="One run, with all that it set aside.")] = None,
 ) -> None:
-    """Count posts by state and reason."""
+    """Count posts by state and reason, and list who is overdue to donate."""
     from firstlight.jobs.accounts import status
 
     found = status(load_settings(), run)
@@ -90,11 +106,18 @@ def status(
     if as_json:
         totals = {"offered": found.offered, "states": account.states}
         details = dataclasses.asdict(account) | {"run": found.run and dataclasses.asdict(found.run)}
+        details["overdue"] = [dataclasses.asdict(each) for each in found.overdue]
         print(json.dumps(totals | details, indent=2, default=str))
         return
     show_account(account, f"Run {run}" if run else f"All runs: {found.offered:,} posts offered")
     for problem in account.problems:
         say(f"Set aside: {problem}")
+    if found.overdue:
+        rows = [
+            (o.participant_id, f"{o.last_donated_at:%F}" if o.last_donated_at else "never")
+            for o in found.overdue
+        ]
+        show_table(("participant_id", "last donated"), rows, "Overdue to donate")
     if (last := found.run) and last.kind == "nightly":
         end = f"finished {last.finished_at:%F %R} UTC" if last.finished_at else "has not finished"
         say(f"Nightly run {last.id}, with model version {last.model_version}, {end}.")
@@ -132,6 +155,9 @@ def explain(post: Annotated[UUID, typer.Argument(help="The `post` of a flagged s
 
 
 app.add_typer(consent.app, name="consent")
+app.add_typer(personal_data.app)
+app.add_typer(reddit.app, name="reddit")
+app.add_typer(reports.app, name="report")
 app.add_typer(modelling.app)
 app.add_typer(training.app, name="train")
 app.add_typer(evaluation.app)

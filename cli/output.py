@@ -7,17 +7,21 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
     from firstlight.core.errors import Problem
+    from firstlight.core.layout import Layout
     from firstlight.core.settings import Settings
     from firstlight.jobs.accounts import Account
     from firstlight.jobs.session import Progress
 
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change; store nothing.")]
+Mapping = Annotated[Path | None, typer.Option(help="A TOML file that names the file's columns.")]
 
 SET_ASIDE = 3  # the exit status
 _PROBLEMS_SHOWN = 20
@@ -29,6 +33,12 @@ def load_settings() -> Settings:
     from firstlight.core.settings import Settings
 
     return Settings.load()
+
+
+def load_layout(mapping: Path | None) -> Layout:
+    from firstlight.core.layout import PLAIN, Layout
+
+    return Layout.read(mapping) if mapping else PLAIN
 
 
 def _plain(cell: object) -> str:
@@ -83,7 +93,7 @@ def show_account(account: Account, title: str) -> None:
         ("state", "posts", "reason", "note"), [*rows, ("total", account.total, "", "")], title
     )
     for count in account.left_out:
-        say(f"Posts taken without a part ({count.reason}): {count.posts}")
+        say(f"Left out ({count.reason}): {count.posts}")
 
 
 def finish(problems: Sequence[Problem], run: int | None) -> None:

@@ -18,6 +18,10 @@ REMEDIES = {
     "scope not granted": "a consent that lists the scope: text, or images",
     "no guardian consent": "guardian_consented_at in the roster, for the same scopes",
     "came of age": "the participant's own consent, given as an adult",
+    "under the minimum age": "a consent given at the minimum age or later",
+    "not allowed in this setting": "nothing: a school or workplace may not use faces or voice",
+    "stopped": "a new consent, dated after they stopped",
+    "completed": "a new consent, dated after they completed the study",
     "outside the consented dates": "a consent whose posts_from and ends_at cover the post",
 }
 
@@ -50,8 +54,12 @@ class Dated(NamedTuple):
     written_at: datetime
 
 
-def check(database: Database, posts: Sequence["Dated | Queued"]) -> list[Verdict]:
+def check(
+    database: Database, posts: Sequence["Dated | Queued"], *, collecting: bool = False
+) -> list[Verdict]:
+    """`collecting` is for posts that are not yet taken: to stop ends that, and nothing else."""
     rows = database.gate(
+        collecting=collecting,
         participants=[post.participant for post in posts],
         posted=[post.posted_at for post in posts],
         written=[post.written_at for post in posts],

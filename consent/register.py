@@ -1,26 +1,24 @@
-"""The consent history: adding a roster's grants, withdrawing, and listing who allows what."""
+"""Adds a roster's grants to the consent history."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 from uuid import UUID
 
-from firstlight.consent import gate
 from firstlight.consent.keys import Identity, Keyring
 from firstlight.consent.roster import RosterEntry
 from firstlight.core.database import Database
-from firstlight.core.errors import FirstlightError
-from firstlight.core.runs import Run
+from firstlight.core.errors import BadInputError
 
-Actor = Literal["participant", "guardian"]
-Change = Literal["enrolled", "updated", "unchanged", "outdated"]
+Change = Literal["enrolled", "updated", "unchanged", "outdated", "declined", "erased"]
+
+_FURTHEST_ZONE = timedelta(hours=14)
 
 
 @dataclass(frozen=True, repr=False)
 class Grant:
-    actor: Actor
+    actor: Literal["participant", "guardian"]
     occurred_at: datetime
     scopes: list[str]
     birth_date: date
@@ -42,21 +40,40 @@ def record_entry(database: Database, keys: Keyring, entry: RosterEntry) -> Chang
     """Add what is new in a roster entry to the history."""
     participant = keys.participant(entry.participant_id)
     history = [Grant(*row) for row in database.grant_history(participant=participant)]
+    ended = dict(database.last_on_ledger(participant=participant))
+    if "erase" in ended and entry.consented_at <= ended["erase"]:
+        return "erased"
+    if entry.declined and not history:  # of one who said no, nothing is kept
+        return "declined"
+    _check_order(entry, history, list(ended.values()))
     own = _own_grant(entry, history)
     new = [own] if _is_news(own, history) else []
     ordered = sorted(history + new, key=lambda grant: grant.occurred_at)
     in_force = [grant for grant in ordered if grant.actor == "participant"][-1] == own
     if entry.guardian_consented_at:
         guardian = _guardian_grant(entry.guardian_consented_at, own, history)
+        guardian = replace(guardian, scopes=[]) if entry.guardian_declined else guardian
         if _is_news(guardian, history) if in_force else not _versions(guardian, history):
             new.append(guardian)
     if in_force:
         _save_details(database, keys, participant, entry)
     for grant in new:
         database.record_grant(participant=participant, **asdict(grant))
+    if ended and not history:  # a restored backup may be from before they were enrolled
+        database.apply_ledger_to_consent(participant=participant)
     if new:
         return "updated" if history else "enrolled"
     return "unchanged" if in_force else "outdated"
+
+
+def _check_order(entry: RosterEntry, history: list[Grant], endings: list[datetime]) -> None:
+    known = {grant.occurred_at for grant in history}
+    signed = {getattr(entry, name) for name in entry.unzoned} - known
+    if any(end < at <= end + _FURTHEST_ZONE for at in signed for end in endings):
+        raise BadInputError(
+            "without its time zone, this consent could be from before the withdrawal or stop on "
+            "record. Write it like 2026-03-24T18:30+01:00"
+        )
 
 
 def _own_grant(entry: RosterEntry, history: list[Grant]) -> Grant:
@@ -101,47 +118,6 @@ def _save_details(database: Database, keys: Keyring, participant: UUID, entry: R
     else:
         (key, wrapped), identity = keys.new_key(participant), Identity(entry.participant_id)
         database.enrol(id=participant, key_id=key.id, data_key=wrapped, identity=identity.seal(key))
-    identity = replace(identity, **given, handles=sorted({*identity.handles, *entry.handles}))
+    identity = replace(identity, **given).with_handles(entry.handles)
     groups = json.dumps(entry.groups)
     database.update_details(id=participant, identity=identity.seal(key), groups=groups)
-
-
-def withdraw(
-    database: Database, keys: Keyring, run: Run, roster_id: str, by: Actor, scopes: Sequence[str]
-) -> None:
-    """Record a withdrawal, and delete the queued posts that it leaves without consent."""
-    if not scopes or not set(scopes).issubset(gate.SCOPES):
-        raise FirstlightError(f"a scope must be one of {', '.join(gate.SCOPES)}")
-    participant = keys.participant(roster_id.strip())
-    with database.transaction():
-        if not database.lock_participants(participants=[participant]):
-            raise FirstlightError(
-                "no participant has that id; `firstlight consent list` shows who is enrolled"
-            )
-        database.record_withdrawal(participant=participant, actor=by, scopes=list(scopes))
-        gate.recheck(database, run, database.queued_posts(participant=participant))
-
-
-@dataclass(frozen=True)
-class Standing:
-    """What a participant allows now."""
-
-    participant_id: str
-    status: str
-    scopes: tuple[str, ...]
-    posts_from: datetime | None
-    ends_at: datetime | None
-
-
-def standings(database: Database, keys: Keyring) -> list[Standing]:
-    found = [
-        Standing(
-            keys.identity(row).participant_id,
-            "active" if row.scopes else row.refusal or "no scope granted",
-            tuple(row.scopes),
-            row.posts_from,
-            row.ends_at,
-        )
-        for row in database.register()
-    ]
-    return sorted(found, key=lambda standing: standing.participant_id)

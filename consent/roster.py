@@ -2,18 +2,34 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from firstlight.consent.gate import SCOPES
-from firstlight.core.errors import Problem
-from firstlight.core.fields import Day, EndMoment, Identifier, Moment, PastMoment, Record, Text
-from firstlight.core.tables import Row, read_table
+from firstlight.consent.redcap import one_row_for_each_form
+from firstlight.core.errors import BadInputError, Problem
+from firstlight.core.fields import (
+    Day,
+    EndMoment,
+    Identifier,
+    Moment,
+    PastMoment,
+    Record,
+    Text,
+    written_moment,
+    yes_or_no,
+)
+from firstlight.core.layout import PLAIN, Layout
+from firstlight.core.tables import Row, read_cells, validated
 
 _ENDING = re.compile(r"(^|_)(end(s|ed|date)?|until|expir\w*|withdr\w*|revok\w*)(_|$)")
+_SCOPE_COLUMN = re.compile(rf"scopes|scopes?_({'|'.join(SCOPES)})")
+_SURVEY_TIME = re.compile(r"timestamp$|^(start|end|recorded)date$|^v[89]$")
+_DERIVED = {"groups", "declined", "guardian_declined", "unzoned"}
 _Trimmed = Annotated[Text, AfterValidator(str.strip)]
 _NO = ("", "0", "n", "no", "false")
 
@@ -36,6 +52,7 @@ def _handles(cell: object) -> list[str]:
 
 
 class RosterEntry(Record):
+    # Blank answers must reach `_read_answers`, where they mean no. Later validators run first.
     participant_id: Identifier
     birth_date: Day
     consented_at: PastMoment
@@ -48,6 +65,36 @@ class RosterEntry(Record):
     contact: _Trimmed | None = None
     handles: Annotated[tuple[Identifier, ...], BeforeValidator(_handles)] = ()
     groups: dict[str, Text] = Field(default_factory=dict)
+    declined: bool = False
+    guardian_declined: bool = False
+    unzoned: tuple[str, ...] = ()  # the times of consent that did not say which zone they are in
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_answers(cls, cells: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """A survey asks yes-or-no questions where a roster has dates and a list."""
+        layout, cells = info.context or PLAIN, dict(cells)
+
+        def answer(name: str) -> bool:
+            if (found := yes_or_no(cells[name], layout)) is None:
+                raise ValueError(f"{name} is neither yes nor no; a mapping can list other words")
+            return found
+
+        asked = {n: found[1] for n in cells if (found := _SCOPE_COLUMN.fullmatch(n)) and found[1]}
+        if asked:
+            listed = _scopes(cells["scopes"]) if "scopes" in cells else asked.values()
+            declined = {scope for name, scope in asked.items() if not answer(name)}
+            cells["scopes"] = [scope for scope in listed if scope not in declined]
+        if "agreed" in cells and not answer("agreed"):
+            cells |= {"scopes": [], "declined": True}
+        if str(cells.get("guardian_consented_at") or "").strip() and "guardian_agreed" in cells:
+            cells["guardian_declined"] = not answer("guardian_agreed")
+        cells["unzoned"] = []
+        for name in ("consented_at", "guardian_consented_at"):
+            with suppress(ValueError):  # the field will name what is wrong
+                if not written_moment(cells.get(name), layout).tzinfo:
+                    cells["unzoned"].append(name)
+        return cells
 
     @model_validator(mode="before")
     @classmethod
@@ -79,18 +126,42 @@ class RosterEntry(Record):
         return self
 
 
-def read_roster(path: Path) -> tuple[list[Row[RosterEntry]], list[Problem]]:
+def _form(row: Row[RosterEntry]) -> dict[str, Any]:
+    return row.record.model_dump(exclude={"unzoned"})
+
+
+def _check_mapping(layout: Layout) -> None:
+    fields = {*RosterEntry.model_fields, "agreed", "guardian_agreed"} - _DERIVED
+    for name in layout.columns.keys() - fields:
+        if not (name.startswith("group_") or _SCOPE_COLUMN.fullmatch(name)):
+            raise BadInputError(f"the mapping names {name}, which is no column of a roster")
+    for who in ("", "guardian_"):
+        stamp = layout.columns.get(f"{who}consented_at", "")
+        if _SURVEY_TIME.search(stamp) and f"{who}agreed" not in layout.columns:
+            raise BadInputError(
+                f"{stamp} says when a form was filled in, and not what the answer was. Add "
+                f"{who}agreed to the mapping, with the column of that question."
+            )
+
+
+def read_roster(path: Path, layout: Layout = PLAIN) -> tuple[list[Row[RosterEntry]], list[Problem]]:
     """The entries, oldest first, and the rows set aside. Rows that disagree both are."""
+    _check_mapping(layout)
+    rows = list(read_cells(path, ["participant_id", "birth_date", "consented_at"], layout))
+    columns = {name for _, cells in rows if isinstance(cells, dict) for name in cells}
+    if columns and not any(map(_SCOPE_COLUMN.fullmatch, columns)):
+        raise BadInputError(f"{path.name}: the header row lacks the column scopes")
     problems = []
     forms: dict[tuple[str, datetime], list[Row[RosterEntry]]] = defaultdict(list)
-    for row in read_table(path, RosterEntry):
+    for place, cells in one_row_for_each_form(rows):
+        row = validated(RosterEntry, place, cells, layout)
         if isinstance(row, Problem):
             problems.append(row)
         else:
             forms[row.record.participant_id, row.record.consented_at].append(row)
     entries = []
     for rows in forms.values():
-        if all(row.record == rows[0].record for row in rows):
+        if all(_form(row) == _form(rows[0]) for row in rows):
             entries.append(rows[0])
         else:
             cause = "another row has the same participant_id and consented_at, and differs"

@@ -1,7 +1,7 @@
 """The connection to PostgreSQL, its named queries, and the migrations."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import cache
 from types import GeneratorType
 from typing import Any
@@ -39,6 +39,7 @@ class Database:
     def __init__(self, connection: Connection, dsn: str) -> None:
         self.connection = connection
         self.dsn = dsn
+        self._rehearsing = False
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         query = getattr(_queries(), name)
@@ -56,8 +57,22 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Outside of one, each query commits by itself."""
-        with self.connection:
+        with nullcontext() if self._rehearsing else self.connection:
             yield
+
+    @contextmanager
+    def rehearsal(self, wanted: bool = True) -> Iterator[None]:
+        """All that happens inside, transactions included, is rolled back."""
+        if not wanted:
+            yield
+            return
+        with self.connection:
+            self._rehearsing = True
+            try:
+                yield
+            finally:
+                self._rehearsing = False
+            self.connection.rollback()
 
 
 @contextmanager

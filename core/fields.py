@@ -118,12 +118,6 @@ def yes_or_no(cell: object, layout: Layout = PLAIN) -> bool | None:
     return (meanings | {word.strip().casefold(): False for word in layout.no}).get(answer)
 
 
-def _answer(cell: object, info: ValidationInfo) -> bool:
-    if (answer := yes_or_no(cell, info.context or PLAIN)) is None:
-        raise ValueError("is neither yes nor no; a mapping file can list other words for them")
-    return answer
-
-
 def _text(cell: object) -> str:
     if isinstance(cell, list | dict):
         raise ValueError("must be text")
@@ -166,4 +160,3 @@ Day = Annotated[date, BeforeValidator(lambda cell, info: _moment(cell, info).dat
 Text = Annotated[str, BeforeValidator(_text)]
 Identifier = Annotated[str, BeforeValidator(_identifier)]
 Paths = Annotated[tuple[str, ...], BeforeValidator(_paths)]
-Answer = Annotated[bool, BeforeValidator(_answer)]

@@ -17,6 +17,10 @@ def master_key_path(settings: Settings) -> Path:
     return settings.master_key_file or settings.home / "master.key"
 
 
+def next_key_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.new")
+
+
 def create_master_key(path: Path) -> None:
     """Write a key that only its owner can read, and wait until it is on the disk."""
     with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

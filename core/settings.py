@@ -20,6 +20,21 @@ class Settings(BaseSettings):
     home: Place = Field(default_factory=lambda: platformdirs.user_data_path("firstlight"))
     master_key_file: Place | None = None
     drop_folder: Place | None = None
+    ledger_file: Place | None = None
+
+    # The database remembers these, so unset means unchanged.
+    setting: Literal["research", "clinic", "school", "workplace"] | None = None
+    age_of_majority: int | None = Field(None, ge=13, le=25)
+    minimum_age: int | None = Field(None, ge=0, le=25)
+    grace_days: int | None = Field(None, ge=0, le=365)
+    retention_days: int | None = Field(None, ge=0, le=36500)
+    donation_days: int | None = Field(None, ge=1, le=3650)
+
+    reddit_client_id: str | None = None
+    reddit_client_secret: SecretStr | None = None
+    reddit_redirect_uri: str | None = None
+    reddit_contact: str | None = Field(None, pattern=r"^[ -~]{1,100}$")
+    reddit_test_server: str | None = Field(None, pattern=r"^http://127\.0\.0\.1:\d+$")
 
     database_url: SecretStr | None = None
     analyst_database_url: SecretStr | None = None

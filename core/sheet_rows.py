@@ -3,7 +3,6 @@
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
@@ -22,13 +21,12 @@ def sheet_rows(path: Path, required: list[str]) -> Iterator[tuple[str, Cells | s
     from openpyxl import load_workbook
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+        with path.open("rb") as file:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
                 limit = MAX_UNPACKED // 2**20
                 raise BadInputError(f"{path.name}: unpacks to more than the limit of {limit} MB")
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions
-            workbook = load_workbook(path, read_only=True, data_only=True)
-        with closing(workbook):
+            with warnings.catch_warnings(action="ignore"):  # about styles and extensions
+                workbook = load_workbook(file, read_only=True, data_only=True)
             yield from _rows(workbook, required, path.name)
     except BadInputError:
         raise

@@ -1,5 +1,6 @@
 """The nightly job as an Airflow DAG. Only a run's number and its counts pass between tasks."""
 
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import dag, task
@@ -7,6 +8,7 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from firstlight.core.settings import Settings
 from firstlight.jobs import nightly
+from firstlight.jobs.retention import enforce_retention
 
 
 @dag(
@@ -26,13 +28,18 @@ def firstlight_nightly() -> None:
         return nightly.start(Settings.load())
 
     @task
+    def retain(run: int) -> dict[str, int]:
+        """Erase what was withdrawn, and expire what is past its retention period."""
+        return asdict(enforce_retention(Settings.load(), run))
+
+    @task
     def collect(run: int) -> None:
-        """Offer the files that are new in the drop folder."""
+        """Offer what is new in the drop folder and on linked Reddit accounts."""
         nightly.collect(Settings.load(), run)
 
     @task
     def land(run: int) -> None:
-        """Move all that is in the Kafka topic to the inbox."""
+        """Move all that is in the Kafka topic to the inbox, and drain the drop folder."""
         nightly.land(Settings.load(), run)
 
     @task
@@ -57,7 +64,7 @@ def firstlight_nightly() -> None:
         return account.states
 
     run = start()
-    collect(run) >> land(run) >> score(run) >> rescore(run) >> finish(run)  # type: ignore[arg-type]
+    retain(run) >> collect(run) >> land(run) >> score(run) >> rescore(run) >> finish(run)  # type: ignore[arg-type]
 
 
 firstlight_nightly()

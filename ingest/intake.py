@@ -1,21 +1,22 @@
 """Takes a source's posts through the consent gate, seals them, and hands them on in batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from itertools import islice
-from pathlib import Path
 from uuid import UUID
 
 from firstlight.consent import gate
 from firstlight.consent.keys import Keyring
+from firstlight.consent.ledger import Entry, Ledger
 from firstlight.core.database import Database
 from firstlight.core.errors import Problem
-from firstlight.core.media import attach
+from firstlight.core.media import Load, attach
 from firstlight.core.messages import Header, Message
 from firstlight.core.runs import Run
 from firstlight.core.sealing import DataKey
 from firstlight.core.tables import Row
-from firstlight.ingest.posts_file import Post
+from firstlight.ingest.posts_file import Deleted, LeftOut, Offered, Post
 
 BATCH_ROWS = 500
 BATCH_BYTES = 32 * 2**20
@@ -34,19 +35,26 @@ Deliver = Callable[[Sequence[Sealed]], None]
 
 @dataclass
 class Intake:
+    """A dry run has no ledger. `refusals` gathers the reasons that the gate has given."""
+
     database: Database
     keys: Keyring
+    ledger: Ledger | None
     run: Run
     deliver: Deliver
     delivered: int = 0
+    refusals: set[str] = field(default_factory=set)
 
-    def offer(self, rows: Iterable[Row[Post] | Problem], folder: Path) -> Iterator[int]:
-        """Offer every row, yielding the number of rows done after each batch."""
-        remaining = iter(rows)
+    def offer(
+        self, offers: Iterable[Offered], load: Load, *, donation: bool = True
+    ) -> Iterator[int]:
+        """Offer everything, yielding the number of items done after each batch."""
+        remaining = iter(offers)
         while chunk := list(islice(remaining, BATCH_ROWS)):
+            self._delete([each for each in chunk if isinstance(each, Deleted)])
             batch: list[Sealed] = []
             size = 0
-            for sealed in self._admit(chunk, folder):
+            for sealed in self._admit(self._rows(chunk), load, donation):
                 batch.append(sealed)
                 self.delivered += 1
                 size += len(sealed.message)
@@ -56,46 +64,76 @@ class Intake:
             self.deliver(batch)
             yield len(chunk)
 
-    def _admit(self, chunk: list[Row[Post] | Problem], folder: Path) -> Iterator[Sealed]:
-        rows = []
-        for row in chunk:
-            if isinstance(row, Problem):
+    def _delete(self, deleted: list[Deleted]) -> None:
+        """Whatever consent now says: a copy may be here from before, or come with an older file."""
+        if not deleted:
+            return
+        self.run.count("left out", "deleted items", len(deleted))
+        posts = {
+            self.keys.post(each.participant_id, each.platform, each.post_id) for each in deleted
+        }
+        posts -= {row.post for row in self.database.deleted_posts(posts=list(posts))}
+        if posts and self.ledger:
+            now = datetime.now(UTC)
+            with self.database.transaction():
+                self.database.lock(name="ledger")
+                authors = {self.keys.participant(each.participant_id) for each in deleted}
+                self.database.lock_participants(participants=list(authors))
+                self.ledger.record(self.run, [Entry(at=now, kind="delete", post=p) for p in posts])
+
+    def _rows(self, chunk: list[Offered]) -> list[Row[Post]]:
+        for each in chunk:
+            if isinstance(each, Problem):
                 self.run.turn_away("failed", "bad row")
-                self.run.set_aside(row)
-            else:
-                rows.append(row)
+                self.run.set_aside(each)
+            elif isinstance(each, LeftOut):
+                self.run.count("left out", each.what)
+        return [each for each in chunk if isinstance(each, Row)]
+
+    def _admit(self, rows: list[Row[Post]], load: Load, donation: bool) -> Iterator[Sealed]:
         authors = [self.keys.participant(row.record.participant_id) for row in rows]
         dated = [
             gate.Dated(author, row.record.created_at, row.record.written_at)
             for author, row in zip(authors, rows, strict=True)
         ]
-        verdicts = gate.check(self.database, dated)
         data_keys = self.keys.by_participant(self.database, authors)
+        verdicts = gate.check(self.database, dated, collecting=True)
+        if donation:
+            self.database.note_donations(participants=list(data_keys))
         for row, author, verdict in zip(rows, authors, verdicts, strict=True):
-            if reason := verdict.refusal(row.record.scopes):
+            if (
+                reason := verdict.refusal(row.record.scopes)
+                if author in data_keys
+                else "not enrolled"
+            ):
                 self.run.turn_away("refused", reason)
-            elif sealed := self._seal(row, verdict, data_keys[author], folder):
+                self.refusals.add(reason)
+            elif sealed := self._seal(row, verdict, data_keys[author], load):
                 yield sealed
 
     def _seal(
-        self, row: Row[Post], verdict: gate.Verdict, key: DataKey, folder: Path
+        self, row: Row[Post], verdict: gate.Verdict, key: DataKey, load: Load
     ) -> Sealed | None:
         """Seal the parts that consent allows. Images that it does not allow are never opened."""
         post = row.record
         scopes = [scope for scope in post.scopes if verdict.allows(scope)]
         text = post.text if "text" in scopes else ""
-        media = attach(folder, post.media if "images" in scopes else (), row.place)
+        media = attach(load, post.media if "images" in scopes else (), row.place)
         for problem in media.problems:
             self.run.set_aside(problem)
         if not media.images and "text" not in scopes:
-            self.run.turn_away("failed", "no usable image")
+            if media.problems:
+                self.run.turn_away("failed", "no usable image")
+            else:
+                self.run.turn_away("skipped", "a video with no words")
             return None
+        self.run.count("left out", "videos", media.videos)
         for scope in set(post.scopes) - set(scopes):
             self.run.count("left out", f"{scope}: {verdict.refusals[scope]}")
         if media.problems:
             self.run.count("left out", "images: set aside")
 
-        identity = self.keys.pseudonym("post", post.participant_id, post.platform, post.post_id)
+        identity = self.keys.post(post.participant_id, post.platform, post.post_id)
         # A spreadsheet changes line ends and outer spaces, and that is no edit.
         words = self.keys.pseudonym("words", identity.hex, *text.strip().splitlines())
         # So that a post can be scored again once `faces` is granted or withdrawn.

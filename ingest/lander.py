@@ -112,6 +112,8 @@ def _record_gap(
         cause = f"{lost} messages {fate} before they were landed; ingest their files again"
         run.set_aside(Problem(f"{_place(topic, row.partition)}, from offset {row.landed}", cause))
     with database.transaction():
+        if lost:  # so that the drop folder's files are offered again, and not deleted
+            database.forget_collected(fingerprint=None)
         database.reset_offsets(
             topic_id=row.topic_id, partition=row.partition, landed=start, published=max(start, end)
         )

@@ -13,6 +13,8 @@ from firstlight.core.messages import Header, Message
 from firstlight.core.runs import Run
 from firstlight.core.sealing import key_id_of
 
+_WITH_AUTHOR = "with their author"
+
 
 @dataclass(repr=False)
 class _Arrival:
@@ -27,7 +29,9 @@ def land(database: Database, keys: Keyring, run: Run, messages: list[tuple[str, 
     """Store messages, each given with its place. Call it in a transaction."""
     run.count("offered", posts=len(messages))
     arrivals = list(_opened(database, keys, run, messages))
-    database.lock_participants(participants=list({each.participant for each in arrivals}))
+    authors = list({each.participant for each in arrivals})
+    enrolled = {row.id for row in database.lock_participants(participants=authors)}
+    deleted = {row.post for row in database.deleted_posts(posts=[a.header.post for a in arrivals])}
     known = database.known_revisions(posts=[each.header.post for each in arrivals])
     seen = {(row.post, row.digest) for row in known}
     wordings = {row.words for row in known}
@@ -37,6 +41,11 @@ def land(database: Database, keys: Keyring, run: Run, messages: list[tuple[str, 
     newest: dict[UUID, _Arrival] = {}
     for arrival in arrivals:
         header = arrival.header
+        if arrival.participant not in enrolled or header.post in deleted:
+            run.count(
+                "erased", "deleted by their author" if header.post in deleted else _WITH_AUTHOR
+            )
+            continue
         if (header.post, header.digest) in seen:
             run.count("duplicate")
             continue
@@ -88,8 +97,12 @@ def _opened(
         with suppress(BadInputError):
             key_ids.append(key_id_of(sealed))
     data_keys = keys.by_key_id(database, key_ids)
+    erased = {row.key_id for row in database.erased_keys(key_ids=list({*key_ids} - {*data_keys}))}
     for place, sealed in messages:
         try:
+            if key_id_of(sealed) in erased:
+                run.count("erased", _WITH_AUTHOR)
+                continue
             key = data_keys.get(key_id_of(sealed))
             if key is None:
                 raise BadInputError("is sealed under a key that this database does not hold")

@@ -1,16 +1,19 @@
-"""The source for posts files: JSON Lines or CSV, with images under the file's folder."""
+"""What a source offers, and the plainest source: a table of posts, with images beside it."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, model_validator
 
-from firstlight.core.errors import Problem
+from firstlight.core.errors import BadInputError, Problem
 from firstlight.core.fields import Identifier, PastMoment, Paths, Record, Text
+from firstlight.core.layout import PLAIN, Layout
 from firstlight.core.tables import Row, read_table
 
 
@@ -55,11 +58,47 @@ class Post(OwnPost):
     participant_id: Identifier
 
 
-def read_posts(path: Path, participant_id: str | None = None) -> Iterator[Row[Post] | Problem]:
+@dataclass(frozen=True, repr=False)
+class Deleted:
+    """A post that its author has deleted on its platform."""
+
+    participant_id: str
+    platform: str
+    post_id: str
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Something in an export that is not to be taken, such as a repost."""
+
+    what: str
+
+
+Offered = Row[Post] | Deleted | LeftOut | Problem
+
+
+def media_of(path: Path, participant_id: str | None = None) -> set[Path]:
+    """The files under its folder that a posts file names."""
+    rows = (row for row in read_posts(path, participant_id) if isinstance(row, Row))
+    named = (
+        Path(os.path.normpath(path.parent / each)) for row in rows for each in row.record.media
+    )
+    return {
+        file
+        for file in named
+        if file.resolve().is_relative_to(path.parent.resolve()) and file.is_file()
+    }
+
+
+def read_posts(
+    path: Path, participant_id: str | None = None, layout: Layout = PLAIN
+) -> Iterator[Row[Post] | Problem]:
+    if strange := layout.columns.keys() - Post.model_fields.keys():
+        raise BadInputError(f"the mapping names {min(strange)}, which is no field of a post")
     if participant_id is None:
-        yield from read_table(path, Post)
+        yield from read_table(path, Post, layout)
         return
-    for row in read_table(path, OwnPost):
+    for row in read_table(path, OwnPost, layout):
         if isinstance(row, Problem):
             yield row
         elif row.record.participant_id not in (None, participant_id):

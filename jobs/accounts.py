@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from firstlight.consent.gate import REMEDIES
-from firstlight.core.database import Database, open_database
+from firstlight.consent.keys import Keyring
+from firstlight.core.database import Database
 from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.runs import STATES
 from firstlight.core.settings import Settings
+from firstlight.jobs.session import session
 
 _ADVICE = {
     **{("refused", reason): f"admitted by {remedy}" for reason, remedy in REMEDIES.items()},
@@ -31,7 +33,7 @@ class Count:
 
 @dataclass(frozen=True)
 class Account:
-    """`left_out` counts posts that were taken without their text or some of their images."""
+    """`left_out` counts parts of posts that were not taken, and what in an export is no post."""
 
     run: int | None
     counts: tuple[Count, ...]
@@ -57,42 +59,66 @@ class RunRecord:
 
 
 @dataclass(frozen=True)
+class Overdue:
+    participant_id: str
+    last_donated_at: datetime | None
+
+
+@dataclass(frozen=True)
 class Status:
     """`offered` is counted as posts come in; over all runs it equals the account's total."""
 
     offered: int
     account: Account
     run: RunRecord | None
+    overdue: tuple[Overdue, ...]
 
 
 def _counts(database: Database, run: int | None, backlog: bool) -> list[Count]:
     return [Count(*row) for row in database.count_posts(run=run, backlog=backlog)]
 
 
-def _account(database: Database, run: int | None, counts: list[Count]) -> Account:
+def _account(database: Database, keys: Keyring, run: int | None, counts: list[Count]) -> Account:
     return Account(
         run,
         tuple(count for state in STATES for count in counts if count.state == state),
         tuple(count for count in counts if count.state == "left out"),
-        tuple(Problem(*row) for row in database.problems(run=run)),
+        tuple(
+            Problem(
+                f"{keys.identity(row).participant_id}: {row.place}" if row.id else row.place,
+                row.cause,
+            )
+            for row in database.problems(run=run)
+        ),
     )
 
 
-def close_run(database: Database, run: int, *, backlog: bool = False, in_kafka: int = 0) -> Account:
+def close_run(
+    database: Database, keys: Keyring, run: int, *, backlog: bool = False, in_kafka: int = 0
+) -> Account:
     """End a run and give its account. With `backlog`, all that still waits is part of it."""
     database.finish_run(run=run)
     counts = _counts(database, run, backlog)
     if in_kafka:
         counts.append(Count("waiting", "in Kafka", in_kafka))
-    return _account(database, run, counts)
+    return _account(database, keys, run, counts)
 
 
 def status(settings: Settings, run: int | None = None) -> Status:
     """The account of all runs, with the last nightly one named; or the account of one run."""
-    with open_database(settings) as database:
+    with session(settings) as (database, keys):
         row = database.find_run(run=run)
         if run is not None and row is None:
             raise FirstlightError(f"there is no run {run}")
         counts = _counts(database, run, backlog=run is None)
         offered = sum(count.posts for count in counts if count.state == "offered")
-        return Status(offered, _account(database, run, counts), RunRecord(*row) if row else None)
+        overdue = [
+            Overdue(keys.identity(each).participant_id, each.donated_at)
+            for each in (database.overdue_donors() if run is None else ())
+        ]
+        return Status(
+            offered,
+            _account(database, keys, run, counts),
+            RunRecord(*row) if row else None,
+            tuple(sorted(overdue, key=lambda each: each.participant_id)),
+        )

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from firstlight.consent.policy import RULES
 from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.home import ensure_home
 from firstlight.core.settings import Settings
@@ -17,7 +18,15 @@ from firstlight.jobs.nightly import run_nightly
 from firstlight.jobs.session import Progress, session, silent
 
 # Invented people must never reach a study's database, key, folder or topic.
-ISOLATED = ("database_url", "analyst_database_url", "master_key_file", "drop_folder", "kafka_topic")
+ISOLATED = (
+    "database_url",
+    "analyst_database_url",
+    "master_key_file",
+    "drop_folder",
+    "kafka_topic",
+    "ledger_file",
+    *RULES,
+)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A language model's few sentences on why a post was flagged. Written only on request."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -35,6 +36,8 @@ def explain(settings: Settings, post: UUID) -> Explanation:
             )
         version = profile.pipeline().version
         row = _reviewable(database, post)
+        detail = json.dumps({"post": str(post), "for": "an explanation"})
+        database.audit(action="read", participant=row.participant, detail=detail)
         key = keys.by_participant(database, [row.participant])[row.participant]
         if stored := database.explanation(revision=row.id, written_by=version):
             text = key.open("explanation", bytes(stored)).decode()

@@ -1,39 +1,39 @@
-"""Offering posts files: one that the user names, or all that are new in the drop folder."""
+"""Offering a posts file or a participant's export."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from firstlight.consent.keys import Keyring
+from firstlight.consent.ledger import Ledger
+from firstlight.core import media
 from firstlight.core.database import Database
-from firstlight.core.errors import BadInputError, FirstlightError, Problem
+from firstlight.core.errors import BadInputError
+from firstlight.core.layout import PLAIN, Layout
 from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
-from firstlight.core.tables import SUFFIXES
+from firstlight.core.tables import SUFFIXES, read_cells
+from firstlight.ingest.exports.archive import is_zip
+from firstlight.ingest.exports.donation import files_of, open_donation
 from firstlight.ingest.intake import Intake, Sealed
 from firstlight.ingest.landing import land
-from firstlight.ingest.posts_file import read_posts
+from firstlight.ingest.posts_file import media_of, read_posts
 from firstlight.jobs.accounts import Account, close_run
 from firstlight.jobs.session import Progress, follow, session, silent
-from firstlight.models.hub import file_digest
-
-# Meant as posts files, no doubt: passing over them in silence would lose their posts.
-_MISTAKEN = (".json", ".txt", ".xls", ".xlsx", ".ods", ".zip", ".gz")
-_HIDDEN = (".", "~$", "__MACOSX")
 
 
 @contextmanager
 def open_intake(
-    settings: Settings, database: Database, keys: Keyring, run: Run
+    settings: Settings, database: Database, keys: Keyring, run: Run, *, dry_run: bool = False
 ) -> Iterator[Intake]:
-    if not settings.kafka_servers:
+    ledger = None if dry_run else Ledger.open(settings, database, keys.deployment)
+    if dry_run or not settings.kafka_servers:
 
         def deliver(batch: Sequence[Sealed]) -> None:
             with database.transaction():
                 land(database, keys, run, [(sealed.place, sealed.message) for sealed in batch])
 
-        yield Intake(database, keys, run, deliver)
+        yield Intake(database, keys, ledger, run, deliver)
         return
 
     from firstlight.ingest.publisher import open_publisher
@@ -43,46 +43,71 @@ def open_intake(
         open_topic(settings, keys.deployment) as topic,
         open_publisher(topic, database, run) as publish,
     ):
-        yield Intake(database, keys, run, publish)
+        yield Intake(database, keys, ledger, run, publish)
+
+
+def is_posts_file(path: Path) -> bool:
+    """A table is one, unless it is a CSV file without the column `post_id`."""
+    if path.suffix.lower() != ".csv":
+        return path.suffix.lower() in SUFFIXES
+    with suppress(BadInputError):
+        next(read_cells(path, ["post_id", "created_at"]), None)
+        return True
+    return False
 
 
 def ingest(
-    settings: Settings, path: Path, participant_id: str | None = None, progress: Progress = silent
+    settings: Settings,
+    path: Path,
+    participant_id: str | None = None,
+    progress: Progress = silent,
+    *,
+    layout: Layout = PLAIN,
+    dry_run: bool = False,
 ) -> Account:
-    """Offer a posts file: into Kafka if a broker is set, else into the inbox."""
-    with session(settings) as (database, keys):
+    """Offer a posts file or an export: into Kafka if a broker is set, else into the inbox."""
+    participant_id = participant_id and participant_id.strip()
+    with session(settings) as (database, keys), database.rehearsal(dry_run):
         run = Run.start(database, "ingest")
-        with open_intake(settings, database, keys, run) as intake:
-            follow(progress, "Reading", intake.offer(read_posts(path, participant_id), path.parent))
-        in_kafka = intake.delivered if settings.kafka_servers else 0
-        return close_run(database, run.id, in_kafka=in_kafka)
+        run.about = keys.participant(participant_id) if participant_id else None
+        with open_intake(settings, database, keys, run, dry_run=dry_run) as intake:
+            follow(progress, "Reading", _offer(intake, path, participant_id, layout))
+        in_kafka = intake.delivered if settings.kafka_servers and not dry_run else 0
+        return close_run(database, keys, run.id, in_kafka=in_kafka)
 
 
-def collect_drop_folder(settings: Settings, intake: Intake) -> Iterator[int]:
-    """Offer each file in the drop folder whose content has not been offered from there before."""
-    database, run = intake.database, intake.run
-    folder = settings.drop_folder or settings.home / "drop"
-    if settings.drop_folder and not folder.is_dir():
-        raise FirstlightError(f"FIRSTLIGHT_DROP_FOLDER names {folder}, which is not a folder")
-
-    def set_aside(error: Exception) -> None:
-        run.set_aside(Problem("the drop folder", str(error)))
-        run.save(database)
-
-    for path in sorted(_posts_files(folder, set_aside)) if folder.is_dir() else ():
-        try:
-            place = str(path.relative_to(folder))
-            fingerprint = intake.keys.pseudonym("file", place, file_digest(path))
-            if not database.file_was_collected(fingerprint=fingerprint):
-                yield from intake.offer(read_posts(path), path.parent)
-                database.note_collected(fingerprint=fingerprint, run=run.id)
-        except (BadInputError, PermissionError) as error:
-            set_aside(error)
+def _offer(intake: Intake, path: Path, participant_id: str | None, layout: Layout) -> Iterator[int]:
+    packed = path.is_dir() or (path.is_file() and is_zip(path))
+    if packed and not participant_id:
+        raise BadInputError(f"{path.name}: an export is one person's; say whose with --participant")
+    is_export = (
+        packed or path.suffix.lower() in (".json", ".js", ".html", ".txt") or _is_reddits(path)
+    )
+    if not (participant_id and is_export):
+        yield from intake.offer(read_posts(path, participant_id, layout), media.under(path.parent))
+        return
+    try:
+        root = path if path.is_dir() else path.parent
+        yield from offer_donation(intake, root, files_of(path), participant_id)
+    except BadInputError as error:
+        raise BadInputError(f"{path.name}: {error}") from None
 
 
-def _posts_files(folder: Path, unreadable: Callable[[OSError], None]) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(_HIDDEN)]
-        for path in (Path(parent, name) for name in names if not name.startswith(_HIDDEN)):
-            if path.suffix.lower() in (*SUFFIXES, *_MISTAKEN) and path.is_file():
-                yield path
+def _is_reddits(path: Path) -> bool:
+    with suppress(BadInputError):
+        next(read_cells(path, ["id", "permalink", "subreddit", "date", "body"]), None)
+        return path.suffix.lower() == ".csv"
+    return False
+
+
+def offer_donation(
+    intake: Intake, root: Path, files: list[Path], participant_id: str
+) -> Iterator[int]:
+    """One person's files: exports, and posts files with the images that they name."""
+    rest = set(files)
+    for path in filter(is_posts_file, files):
+        rest -= {path, *media_of(path, participant_id)}
+        yield from intake.offer(read_posts(path, participant_id), media.under(path.parent))
+    if rest or not files:
+        with open_donation(root, sorted(rest), participant_id) as (offers, load):
+            yield from intake.offer(offers, load)

@@ -6,8 +6,10 @@ from firstlight.core.database import open_database
 from firstlight.core.errors import FirstlightError
 from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
+from firstlight.jobs import drop_folder
 from firstlight.jobs.accounts import Account, close_run
-from firstlight.jobs.ingest import collect_drop_folder, open_intake
+from firstlight.jobs.ingest import open_intake
+from firstlight.jobs.retention import enforce_retention
 from firstlight.jobs.session import Progress, follow, session, silent
 from firstlight.processing import rescoring, versions
 from firstlight.processing.pipeline import Pipeline
@@ -25,6 +27,7 @@ def run_nightly(
     """Collect, land and score once. Pass a `pipeline` to keep its models loaded between runs."""
     with open_database(settings):  # keeps an embedded server up between the steps
         run = start(settings, retry_failed=retry_failed, pipeline=pipeline)
+        enforce_retention(settings, run)  # first, so that no other step's failure can put it off
         collect(settings, run, progress)
         land(settings, run, progress)
         score(settings, run, progress, pipeline=pipeline)
@@ -55,18 +58,25 @@ def collect(settings: Settings, run: int, progress: Progress = silent) -> None:
         session(settings) as (database, keys),
         open_intake(settings, database, keys, Run(run)) as intake,
     ):
-        follow(progress, "Collecting", collect_drop_folder(settings, intake))
+        follow(progress, "Collecting", drop_folder.collect(settings, intake))
+        if not database.reddit_accounts():
+            return
+
+        from firstlight.ingest.reddit_source import collect_reddit
+
+        follow(progress, "Reddit", collect_reddit(settings, intake))
 
 
 def land(settings: Settings, run: int, progress: Progress = silent) -> None:
-    if not settings.kafka_servers:
-        return
+    """Move the topic into the inbox. Only then are the drop folder's files safe to delete."""
+    with session(settings) as (database, keys):
+        if settings.kafka_servers:
+            from firstlight.ingest.lander import drain
+            from firstlight.ingest.topic import open_topic
 
-    from firstlight.ingest.lander import drain
-    from firstlight.ingest.topic import open_topic
-
-    with session(settings) as (database, keys), open_topic(settings, keys.deployment) as topic:
-        follow(progress, "Landing", drain(topic, database, keys, Run(run)))
+            with open_topic(settings, keys.deployment) as topic:
+                follow(progress, "Landing", drain(topic, database, keys, Run(run)))
+        drop_folder.drain(settings, database, keys, Run(run))
 
 
 def score(
@@ -101,6 +111,6 @@ def rescore(settings: Settings, run: int, progress: Progress = silent) -> None:
 
 
 def finish(settings: Settings, run: int) -> Account:
-    with open_database(settings) as database:
+    with session(settings) as (database, keys):
         database.tidy()
-        return close_run(database, run, backlog=True)
+        return close_run(database, keys, run, backlog=True)

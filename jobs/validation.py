@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 
 from firstlight.core.errors import Problem
 from firstlight.core.fields import Paths, Record, Text
-from firstlight.core.media import attach
+from firstlight.core.media import attach, under
 from firstlight.core.posts import Content
 from firstlight.core.settings import Settings
 from firstlight.core.tables import read_table
@@ -99,7 +99,7 @@ def _batches(path: Path) -> Iterator[list[_Input]]:
         if isinstance(row, Problem):
             batch.append(_Input(None, row.place, None, (row,)))
         else:
-            media = attach(path.parent, row.record.media, row.place)
+            media = attach(under(path.parent), row.record.media, row.place)
             usable = row.record.text.strip() or media.images or not media.problems
             content = Content(row.record.text, tuple(media.images)) if usable else None
             batch.append(_Input(row.record.id, row.place, content, tuple(media.problems)))

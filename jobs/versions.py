@@ -156,4 +156,4 @@ def _catch_up(database: Database, keys: Keyring, pipeline: Pipeline, progress: P
     total = database.rescoring_outlook(model_version=pipeline.version).possible
     follow(progress, "Re-scoring", rescoring.rescore(database, keys, run, pipeline), total)
     database.adopt_promoted()
-    return Change(pipeline.version, run.id, close_run(database, run.id).problems)
+    return Change(pipeline.version, run.id, close_run(database, keys, run.id).problems)

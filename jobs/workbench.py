@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from firstlight.core.errors import BadInputError, FirstlightError, Problem
-from firstlight.core.media import attach
+from firstlight.core.media import attach, under
 from firstlight.core.posts import Content
 from firstlight.core.settings import Settings
 from firstlight.jobs.choosing import CONFIGURED, choosing, spec_of
@@ -155,7 +155,7 @@ def _samples(
         log.info("prepared %d of %d posts", start, len(rows))
         contents = []
         for row in (file.rows[index] for index in rows[start : start + size]):
-            media = attach(path.parent, row.record.media, row.place)
+            media = attach(under(path.parent), row.record.media, row.place)
             file.problems.extend(p for p in media.problems if p not in file.problems)
             contents.append(Content(row.record.text, tuple(media.images)))
         samples += [

@@ -7,7 +7,8 @@ import hypothesis
 import pytest
 from broker import SCRIPT, Broker
 from psycopg2.extensions import make_dsn
-from study import Study
+from reddit_server import Reddit
+from study import BIN, ROOT, Study
 
 from firstlight.core.database import connect
 from firstlight.core.embedded import embedded_postgres
@@ -21,6 +22,11 @@ hypothesis.settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("FIRSTLIGHT_")]:
     if name != "FIRSTLIGHT_BASE_MODELS":
         del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def _own_state_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 
 @pytest.fixture(scope="session")
@@ -74,6 +80,32 @@ def kafka_study(study, broker):
 
 
 @pytest.fixture(scope="session")
+def airflow(tmp_path_factory):
+    home = tmp_path_factory.mktemp("airflow")
+
+    def run(study, *arguments):
+        environment = study.environment() | {
+            "AIRFLOW_HOME": str(home),
+            "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "dags"),
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+        }
+        options = {"env": environment, "cwd": home, "capture_output": True, "text": True}
+        if not (home / "airflow.db").exists():
+            subprocess.run([BIN / "airflow", "db", "migrate"], check=True, **options)
+        return subprocess.run([BIN / "airflow", *arguments], timeout=900, **options)
+
+    run.home = home
+    return run
+
+
+@pytest.fixture
+def reddit_server():
+    with Reddit() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
 def small_models(tmp_path_factory):
     """Settings for the gpu profile, with a small Mixtral and LLaVA of the true architectures."""
     import random_models
@@ -95,5 +127,5 @@ def small_models(tmp_path_factory):
 @pytest.fixture(scope="session")
 def public_data():
     if not os.environ.get("PUBLIC_DATA"):
-        pytest.skip("set PUBLIC_DATA to the data folder that docs/models.md describes")
+        pytest.skip("set PUBLIC_DATA to the data folder that docs/data.md describes")
     return Path(os.environ["PUBLIC_DATA"]).resolve()

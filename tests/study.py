@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from firstlight.core.database import open_database
 from firstlight.jobs import accounts, analysis, consent, ingest, nightly
+from firstlight.jobs.personal_data import export
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -104,6 +105,12 @@ class Study:
         assert status.account.total == status.offered
         return outcomes(status.account)
 
+    def waiting(self):
+        """The text of each post in the inbox, and its number of images."""
+        known = [each.participant_id for each in consent.list_consent(self.settings)]
+        rows = (row for each in known for row in export(self.settings, each)["inbox"]["rows"])
+        return sorted((row["message"]["text"], len(row["message"]["images"])) for row in rows)
+
     def analyst(self, sql):
         with analysis.query(self.settings, sql) as (_, rows):
             return list(rows)
@@ -114,7 +121,7 @@ class Study:
     def owner(self, sql):
         with open_database(self.settings) as database, database.connection.cursor() as cursor:
             cursor.execute(sql)
-            return [tuple(row) for row in cursor] if cursor.description else None
+            return [tuple(row) for row in cursor] if cursor.description is not None else None
 
     def environment(self):
         given = {name: value for name, value in self.settings if value is not None}

@@ -25,7 +25,7 @@ select model_version from promotions where rolled_back_at is null order by id de
 
 create table runs (
     id bigint generated always as identity primary key,
-    kind text not null check (kind in ('roster', 'withdrawal', 'ingest', 'nightly', 'rescoring')),
+    kind text not null,
     model_version text references model_versions,
     started_at timestamptz not null default now(),
     finished_at timestamptz
@@ -122,10 +122,12 @@ comment on table tallies is 'Counts of posts offered, and of those that leave no
 create table problems (
     id bigint generated always as identity primary key,
     run bigint not null references runs,
+    participant uuid references participants on delete cascade,
     place text not null,
     cause text not null
 );
 create index on problems (run);
+create index on problems (participant) where participant is not null;
 comment on table problems is 'Where each thing that was set aside lies, and why. Never its content.';
 
 create table kafka_offsets (
@@ -138,9 +140,3 @@ create table kafka_offsets (
 );
 comment on table kafka_offsets is
     'The next offset to be written and to be landed. By id: a topic made anew starts again at zero.';
-
-create table collected_files (
-    fingerprint uuid primary key,
-    run bigint not null references runs
-);
-comment on table collected_files is 'Keyed hashes of the files already read from the drop folder.';

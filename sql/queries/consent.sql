@@ -28,14 +28,7 @@ insert into consent_events (
     :posts_from, :ends_at
 );
 
--- name: record_withdrawal(participant, actor, scopes)!
--- Never dated before a grant on record: east of UTC, today's date can lie in the future.
-insert into consent_events (participant, actor, action, scopes, occurred_at)
-select :participant, :actor, 'withdraw', :scopes::scope[], greatest(now(), max(occurred_at))
-from consent_events
-where participant = :participant;
-
--- name: gate(participants, posted, written)
+-- name: gate(participants, posted, written, collecting)
 -- For each post of an enrolled participant, what stands against each scope, or null.
 with relevant as materialized (
     select * from permissions where participant = any (:participants::uuid[])
@@ -43,6 +36,7 @@ with relevant as materialized (
 select
     position - 1 as position,
     jsonb_object_agg(scope, coalesce(refusal, case
+        when :collecting and ended is not null then ended
         when not (covers @> posted_at and covers @> written_at) then 'outside the consented dates'
     end)) as refusals
 from unnest(:participants::uuid[], :posted::timestamptz[], :written::timestamptz[])
@@ -60,13 +54,23 @@ delete from revisions
 where id = any (:revisions::bigint[]) and state in ('waiting', 'failed')
 returning id;
 
--- name: register()
+-- name: register(participant)
 select
     id, key_id, data_key, identity,
     coalesce(array_agg(scope::text order by scope) filter (where refusal is null), '{}') as scopes,
-    min(refusal) filter (where refusal <> 'scope not granted') as refusal,
+    coalesce(array_agg(scope::text order by scope) filter (
+        where refusal = 'not allowed in this setting'
+    ), '{}') as barred,
+    min(refusal) filter (
+        where refusal not in ('scope not granted', 'not allowed in this setting')
+    ) as refusal,
+    min(ended) as ended,
     min(lower(covers)) filter (where refusal is null) as posts_from,
-    nullif(max(upper(covers)) filter (where refusal is null), 'infinity') as ends_at
+    nullif(max(upper(covers)) filter (where refusal is null), 'infinity') as ends_at,
+    min(of_age_at) as of_age_at,
+    min(erase_at) as erase_at
 from participants
-join permissions on participant = id
+join permissions on permissions.participant = id
+left join erasures_due on erasures_due.participant = id
+where id = :participant or :participant::uuid is null
 group by id;

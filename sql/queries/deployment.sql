@@ -19,7 +19,16 @@ select name from migrations;
 insert into migrations (name) values (:name);
 
 -- name: deployment()^
-select id, identity_key from deployment;
+select * from deployment;
+
+-- name: set_policy(setting, age_of_majority, minimum_age, grace_days, retention_days, donation_days)!
+update deployment set
+    setting = coalesce(:setting, setting),
+    age_of_majority = coalesce(:age_of_majority, age_of_majority),
+    minimum_age = coalesce(:minimum_age, minimum_age),
+    grace_days = coalesce(:grace_days, grace_days),
+    retention_days = coalesce(:retention_days, retention_days),
+    donation_days = coalesce(:donation_days, donation_days);
 
 -- name: create_deployment(identity_key)!
 insert into deployment (identity_key) values (:identity_key);

@@ -54,9 +54,3 @@ where (topic_id, partition) = (:topic_id, :partition);
 -- name: reset_offsets(topic_id, partition, landed, published)!
 update kafka_offsets set landed = :landed, published = :published
 where (topic_id, partition) = (:topic_id, :partition);
-
--- name: file_was_collected(fingerprint)$
-select exists (select from collected_files where fingerprint = :fingerprint);
-
--- name: note_collected(fingerprint, run)!
-insert into collected_files values (:fingerprint, :run) on conflict do nothing;

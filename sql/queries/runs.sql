@@ -16,12 +16,20 @@ limit 1;
 insert into tallies (run, state, reason, posts)
 select :run, * from unnest(:states::text[], :reasons::text[], :posts::bigint[]);
 
--- name: add_problems(run, places, causes)!
-insert into problems (run, place, cause)
-select :run, * from unnest(:places::text[], :causes::text[]);
+-- name: add_problems(run, participants, places, causes)!
+insert into problems (run, participant, place, cause)
+select :run, participants.id, place, cause
+from unnest(:participants::uuid[], :places::text[], :causes::text[])
+    with ordinality as problem (participant, place, cause, position)
+left join participants on participants.id = participant
+order by position;
 
 -- name: problems(run)
-select place, cause from problems where run = :run order by id;
+select place, cause, participants.id, key_id, data_key, identity
+from problems
+left join participants on participants.id = participant
+where run = :run
+order by problems.id;
 
 -- name: count_posts(run, backlog)
 -- What one run did, or all runs. With `backlog`, all that still waits is counted too.
@@ -47,4 +55,4 @@ order by reason;
 -- name: tidy#
 -- An embedded server is seldom up long enough for autovacuum. Without this the inbox would never
 -- give back its room, and the view would be planned for empty tables: 50 times slower.
-vacuum (analyze, skip_locked) inbox, participants, consent_events, revisions, scores;
+vacuum (analyze, skip_locked) deployment, inbox, participants, consent_events, revisions, scores;

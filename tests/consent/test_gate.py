@@ -91,10 +91,11 @@ def test_a_consent_dated_tomorrow_can_be_withdrawn_today(study):
 def test_after_a_withdrawal_a_minor_needs_both_consents_anew(study):
     study.enrol()
     study.withdraw()
-    again = person(consented_at=day(-1), posts_from=day(5))
+    tomorrow = f"{day(-1)}T00:00Z"
+    again = person(consented_at=tomorrow, posts_from=day(5))
     study.enrol(again)
     assert outcomes(study.ingest(post())) == refused("no guardian consent")
-    study.enrol(again | {"guardian_consented_at": day(-1)})
+    study.enrol(again | {"guardian_consented_at": tomorrow})
     assert outcomes(study.ingest(post(), post(days_ago=10))) == WAITING | refused(OUTSIDE)
 
 

@@ -8,7 +8,7 @@ from study import picture
 
 from firstlight.core import images, messages
 from firstlight.core.errors import BadInputError
-from firstlight.core.media import attach
+from firstlight.core.media import attach, under
 
 
 def saved(image, kind, **options):
@@ -80,7 +80,7 @@ def test_media_must_be_files_under_the_folder(tmp_path):
     os.mkfifo(folder / "pipe.png")
     paths = ["../outside.png", str(tmp_path / "outside.png"), "link.png", "pipe.png", "gone.png"]
 
-    found = attach(folder, [*paths, "really-a-png.jpg"], "line 1")
+    found = attach(under(folder), [*paths, "really-a-png.jpg"], "line 1")
     assert len(found.images) == 1
     assert [problem.place for problem in found.problems] == [
         f"line 1, image {number}" for number in range(1, 6)
@@ -90,7 +90,7 @@ def test_media_must_be_files_under_the_folder(tmp_path):
 def test_images_past_the_size_of_a_message_are_set_aside(tmp_path):
     noise = np.random.default_rng(0).integers(0, 256, (1200, 1200, 3), np.uint8)
     Image.fromarray(noise).save(tmp_path / "noise.bmp")
-    found = attach(tmp_path, ["noise.bmp"] * 8, "line 1")
+    found = attach(under(tmp_path), ["noise.bmp"] * 8, "line 1")
     assert 6 * 2**20 < sum(map(len, found.images)) < messages.MAX_BYTES
     assert "does not fit" in found.problems[-1].cause
 

@@ -1,29 +1,8 @@
 import shutil
-import subprocess
 
-import pytest
-from study import BIN, ROOT, person, picture, post, write_lines
+from study import person, picture, post, write_lines
 
 from firstlight.training.corpus import read_rows
-
-
-@pytest.fixture(scope="module")
-def airflow(tmp_path_factory):
-    home = tmp_path_factory.mktemp("airflow")
-
-    def run(study, *arguments):
-        environment = study.environment() | {
-            "AIRFLOW_HOME": str(home),
-            "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "dags"),
-            "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-        }
-        options = {"env": environment, "cwd": home, "capture_output": True, "text": True}
-        if not (home / "airflow.db").exists():
-            subprocess.run([BIN / "airflow", "db", "migrate"], check=True, **options)
-        return subprocess.run([BIN / "airflow", *arguments], timeout=900, **options)
-
-    run.home = home
-    return run
 
 
 def night(airflow, study):
@@ -47,7 +26,7 @@ def test_the_dag_scores_what_it_can_and_fails_for_what_was_set_aside(airflow, ka
     assert b"MARKER" not in (airflow.home / "airflow.db").read_bytes()
 
     assert night(airflow, study).returncode == 0
-    assert study.owner("select count(*) from scores") == [(8,)]
+    assert study.owner("select count(*) from scores") == [(12,)]
 
 
 def test_a_night_of_real_posts_and_images(airflow, kafka_study, public_data):
@@ -78,4 +57,4 @@ def test_a_night_of_real_posts_and_images(airflow, kafka_study, public_data):
 
     assert night(airflow, study).returncode == 0
     assert study.account() == {("scored", ""): 715}
-    assert study.owner("select count(*) from scores") == [(715 * 4,)]
+    assert study.owner("select count(*) from scores") == [(715 * 6,)]

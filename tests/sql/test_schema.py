@@ -1,10 +1,7 @@
-import subprocess
-
 import psycopg2
 import pytest
-from study import NOW, person, picture, post
+from study import NOW, post
 
-from firstlight.core.embedded import BINARIES
 from firstlight.core.errors import FirstlightError
 
 
@@ -46,32 +43,9 @@ def test_history_is_append_only(scored, table):
             scored.owner(sql)
 
 
-def test_every_table_goes_with_its_participant_or_holds_nothing_personal(scored):
-    scored.ingest(post())
-    scored.owner("delete from participants")
-    tables = scored.owner("select tablename from pg_tables where schemaname = 'firstlight'")
-    left = {table for (table,) in tables if scored.owner(f"select 1 from {table}")}
-    assert left == {"deployment", "migrations", "model_versions", "runs", "tallies"}
-
-
 def test_every_column_that_analysts_see_is_described(scored):
     described = scored.owner(
         "select col_description(attrelid, attnum) is not null from pg_attribute "
         "join pg_class on oid = attrelid where relnamespace = 'analytics'::regnamespace"
     )
     assert set(described) == {(True,)}
-
-
-def test_a_dump_holds_no_words_names_or_ids(study):
-    (study.folder / "MARKER.png").write_bytes(picture()[:60])
-    study.enrol(person("MARKER-id", name="MARKER name", contact="MARKER contact"))
-    marked = {"text": "the MARKER word", "post_id": "MARKER"}
-    study.ingest(post("MARKER-id", media=["MARKER.png"], **marked), "MARKER", post("MARKER-2"))
-    study.run()
-    study.ingest(post("MARKER-id", text="MARKER waits"))
-
-    url = study.settings.database_url.get_secret_value()
-    dump = subprocess.run([BINARIES / "pg_dump", url], capture_output=True, check=True).stdout
-    assert b"suicide_risk" in dump
-    assert b"MARKER" not in dump
-    assert b"MARKER".hex().encode() not in dump

@@ -1,0 +1,1 @@
+"""The data exports that participants request from a platform, and donate."""

@@ -1,0 +1,155 @@
+"""Plants marks in all that is private, uses every command and DAG, and looks for the marks."""
+
+import base64
+import io
+import json
+import subprocess
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+import exports
+import typer.main
+from PIL import ExifTags, Image
+from study import ROOT, person, picture, post, write_lines
+
+from firstlight.cli.main import app
+from firstlight.core.embedded import BINARIES
+
+WORDS, PRIVATE, NAME, ACCOUNT, PLACE = "zqwords", "zqprivate", "Zqname", "zqaccount", "zqplace"
+MARKS = [mark.encode() for mark in (WORDS, PRIVATE, NAME, ACCOUNT, PLACE)]
+RISK = f"I want to kill myself tonight, the {WORDS} is too much."
+# They read only public data, or an invented cohort.
+WITHOUT_PRIVATE_INPUT = {"demo", "train screener", "train names", "train adapter"}
+
+
+def forms(mark):
+    """As text, in a dump's hex, and at each alignment of base64."""
+    shifted = (base64.b64encode(bytes(shift) + mark * 2)[4:-4] for shift in range(3))
+    return [mark, mark.lower(), mark.hex().encode(), *shifted]
+
+
+def traces(content):
+    return [mark for mark in MARKS if any(form in content for form in forms(mark))]
+
+
+def tagged_photo():
+    exif, saved = Image.Exif(), io.BytesIO()
+    exif[ExifTags.IFD.GPSInfo] = {
+        ExifTags.GPS.GPSLatitude: (51, 30, 7),
+        ExifTags.GPS.GPSMapDatum: PLACE * 2,
+    }
+    Image.open(io.BytesIO(picture(WORDS))).save(saved, "JPEG", exif=exif)
+    return saved.getvalue()
+
+
+def commands(group, above=()):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, (*above, name))
+        else:
+            yield " ".join((*above, name))
+
+
+def test_nothing_private_is_left_anywhere(
+    kafka_study, broker, airflow, reddit_server, small_models, monkeypatch
+):
+    study, printed, used = reddit_server.joined(kafka_study), [], set()
+    inputs, outputs, temporary = (study.folder / name for name in ("in", "out", "tmp"))
+    temporary.mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+
+    def run(command, *arguments, by=study, status=0, for_its_owner=False):
+        done = by.command(*command.split(), *arguments)
+        assert done.returncode == status, done.stderr
+        used.add(command)
+        printed.append(done.stderr + ("" if for_its_owner else done.stdout))
+        return done.stdout
+
+    photo = tagged_photo()
+    assert traces(photo) == [PLACE.encode()]
+    ana = person(name=f"{NAME} Quill", contact=f"{NAME}@example.org", scopes="text images review")
+    roster = study.roster(ana, person("ben"), person("cy", birth_date=PRIVATE))
+    run("consent import", roster, status=3)
+    roster.unlink()
+    state = dict(parse_qsl(urlsplit(run("reddit link", "ana")).query))["state"]
+    run("reddit finish", f"{reddit_server.url}/back?state={state}&code={ACCOUNT}")
+    reddit_server.add(ACCOUNT, title=WORDS, url=f"https://i.redd.it/{PRIVATE}.png")
+
+    donated = exports.instagram() | exports.discord() | {"media/posts/202601/2.jpg": photo}
+    donated = {
+        name: json.dumps(content).replace("kept", WORDS).replace("private", PRIVATE)
+        if isinstance(content, dict | list)
+        else content
+        for name, content in donated.items()
+        if not name.endswith(".webp")
+    }
+    exports.zipped(
+        study.settings.home / "drop" / "ben" / f"{ACCOUNT}.zip",
+        exports.reddit(WORDS),
+        f"{ACCOUNT}/",
+    )
+    exports.unzipped(inputs, {f"{PRIVATE}.jpg": photo})
+    rows = [post(text=RISK, post_id=PRIVATE), post("nobody", PRIVATE), f'{{"text": "{PRIVATE}']
+    run("ingest", write_lines(inputs / "posts.jsonl", rows), status=3)
+    run(
+        "ingest",
+        exports.zipped(inputs / f"{ACCOUNT}.zip", donated, f"{ACCOUNT}/"),
+        "--participant",
+        "ana",
+        status=3,
+    )
+    for dag in (ROOT / "dags").glob("[a-z]*.py"):
+        done = airflow(study, "dags", "test", f"firstlight_{dag.stem}")
+        printed.append(done.stdout + done.stderr)
+    assert study.visible_posts() == 11
+
+    study.ingest(post(text=WORDS, media=[f"in/{PRIVATE}.jpg"]))
+    (study.folder / "posts.jsonl").unlink()
+    run("run", status=3)
+    texts = [
+        {
+            "id": n,
+            "text": f"{WORDS} {n} {'I panic all day' if n % 2 else 'a lovely day'}",
+            "stress": n % 2,
+        }
+        for n in range(40)
+    ]
+    texts = write_lines(inputs / "texts.jsonl", texts)
+    run("score", texts, for_its_owner=True)
+    run("anonymize", texts, for_its_owner=True)
+    run("train file", texts, "--out", outputs / "model", "--family", "svm")
+    run("evaluate", texts, "--model", outputs / "model", "--out", outputs)
+    flagged = run("sql", "select post from post_scores order by probability desc").split()[1]
+    run("explain", flagged, by=study.using(**small_models), for_its_owner=True)
+    run("model calibrate", texts)
+    run("model shadow", outputs / "model")
+    run("model promote", outputs / "model", "--yes")
+    run("model rollback", "--yes")
+    given = run("export", "ana", for_its_owner=True).encode()
+    assert set(traces(given)) >= {NAME.encode(), ACCOUNT.encode()}
+    for command in ("status", "doctor", "consent list", "model list", "reddit list", "rotate-key"):
+        run(command)
+    run("reddit unlink", "ana")
+    run("consent stop", "ana")
+    run("consent complete", "ana")
+    run("consent withdraw", "ana", "--scope", "review")
+    run("erase", "ben", "--yes")
+    run("report audit", "--out", outputs)
+    assert used == set(commands(typer.main.get_command(app))) - WITHOUT_PRIVATE_INPUT
+    assert study.owner("select count(*) from audit_log where action = 'read'") == [(1,)]
+
+    url = study.settings.database_url.get_secret_value()
+    dump = subprocess.run([BINARIES / "pg_dump", url], capture_output=True, check=True).stdout
+    [(cluster,)] = study.owner("show data_directory")
+    segments = list(broker.folder.rglob(f"{study.settings.kafka_topic}*/*.log"))
+    assert b"suicide_risk" in dump
+    assert sum(path.stat().st_size for path in segments) > len(photo) / 2
+    folders = (study.folder, broker.folder, airflow.home, Path(cluster, "pg_wal"))
+    files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    places = {"dump": dump, "output": "".join(printed).encode()}
+    places |= {
+        p: bytes(p) + p.read_bytes()
+        for p in [*files, Path(cluster, "server.log")]
+        if inputs not in p.parents
+    }
+    assert {place: found for place, content in places.items() if (found := traces(content))} == {}
