@@ -1,11 +1,12 @@
 PYTHON ?= python3
 KAFKA_PORT ?= 9092
+AIRFLOW_PORT ?= 8080
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 SPACY_MODEL ?= build/en_core_web_lg
 BROKER := scripts/kafka/broker.sh
 
-.PHONY: demo test lint bench bench-one-pass bench-gpu kafka kafka-stop
+.PHONY: demo test lint bench bench-one-pass bench-gpu bench-sql bench-drift airflow kafka kafka-stop
 
 demo: .venv/has-product
 	@$(BIN)/firstlight demo
@@ -30,6 +31,15 @@ bench-one-pass: .venv/has-bench
 
 bench-gpu: .venv/has-bench
 	$(BIN)/python benchmarks/full_size.py $(ARGS)
+
+bench-sql: .venv/has-bench
+	$(BIN)/python benchmarks/cookbook.py $(ARGS)
+
+bench-drift: .venv/has-bench
+	$(BIN)/python benchmarks/drift_errors.py $(ARGS)
+
+airflow: .venv/has-tools
+	@PATH="$(CURDIR)/$(BIN):$$PATH" scripts/airflow.sh $(CURDIR)/build/airflow $(AIRFLOW_PORT)
 
 kafka:
 	@$(BROKER) start $(CURDIR)/build/kafka/broker $(KAFKA_PORT) $$(($(KAFKA_PORT) + 1))
@@ -56,7 +66,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/has-tools: .venv/has-product
-	$(INSTALL) '.[airflow,dev,gpu]'
+	$(INSTALL) '.[celery,dev,gpu]'
 	@touch $@
 
 .venv/has-bench: .venv/has-product

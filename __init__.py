@@ -2,6 +2,7 @@
 
 import os
 
-# Set before either library is imported, whichever door the process came in by.
+# Set before these libraries are imported, whichever door the process came in by.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["GX_ANALYTICS_ENABLED"] = "false"

@@ -7,6 +7,7 @@ Each contender runs alone in a process of its own, with its models loaded before
 """
 
 import argparse
+import importlib
 import json
 import logging
 import multiprocessing
@@ -46,6 +47,7 @@ def firstlight(texts, folder, spacy_model):
     consent.import_roster(settings, roster)
     pipeline = build_pipeline(settings)
     pipeline.process([Content("Warming up.")])
+    importlib.import_module("great_expectations")  # like the models, it loads once for a night
 
     def job():
         ingest.ingest(settings, posts)
@@ -120,6 +122,19 @@ def tuned(texts, folder, spacy_model):
     return job
 
 
+def anonymizer(texts, folder, spacy_model):
+    """Cleaning and anonymizing alone."""
+    preparer = build_pipeline(Settings.load()).preparer
+    preparer.prepare([Content("Warming up.")])
+    return lambda: len(preparer.prepare([Content(text) for text in texts]))
+
+
+def presidio_alone(texts, folder, spacy_model):
+    anonymize = presidio(spacy_model)
+    anonymize("Warming up.")
+    return lambda: len([anonymize(text) for text in texts])
+
+
 def measure(contender, texts, spacy_model):
     """Posts a second, and the peak memory of the process and its embedded database."""
     warnings.simplefilter("ignore")
@@ -160,14 +175,16 @@ def main():
 
     route = "through Kafka" if os.environ.get("FIRSTLIGHT_KAFKA_SERVERS") else "with no broker"
     print(f"{describe_machine()}; four conditions; {route}")
-    print(f"{'':12}{'posts':>7}{'posts/s':>9}{'peak GB':>9}{'Firstlight is':>15}")
-    ours = None
-    for contender, posts in ((firstlight, texts), (stock, sample), (tuned, sample)):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            rate, peak = process.submit(measure, contender, posts, options.spacy_model).result()
-        ours = ours or rate
-        line = f"{contender.__name__:12}{len(posts):7}{rate:9.2f}{peak:9.2f}{ours / rate:14.1f}x"
-        print(line, flush=True)
+    print(f"{'':15}{'posts':>7}{'posts/s':>9}{'peak GB':>9}{'Firstlight is':>15}")
+    whole_job = (firstlight, texts), (stock, sample), (tuned, sample)
+    for contest in (whole_job, ((anonymizer, texts), (presidio_alone, texts))):
+        ours = None
+        for contender, posts in contest:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                rate, peak = process.submit(measure, contender, posts, options.spacy_model).result()
+            ours = ours or rate
+            figures = f"{len(posts):7}{rate:9.2f}{peak:9.2f}{ours / rate:14.1f}x"
+            print(f"{contender.__name__:15}{figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -26,9 +26,12 @@ def show_demo(configured: Settings, home: Path | None) -> None:
     ]
     columns = ("who", "story", "scored", *(c.replace("_", " ") for c in CONDITIONS))
     show_table(columns, rows, "Posts scored, and posts flagged for each condition")
+    say(f"Beside them, {demo.others} others have posted for eight weeks, to fill the reports.\n")
     show_account(demo.account, f"What became of the {demo.offered} posts offered")
     for problem in demo.problems:
         say(f"Set aside, as planned: {problem}")
+    for report in demo.reports:
+        say(f"\n{report.kind.title()}: {report.verdict}\n  {report.path}")
 
     program = "firstlight" if shutil.which("firstlight") else shlex.quote(sys.argv[0])
     say("\nNext, try:")

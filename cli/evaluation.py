@@ -59,6 +59,10 @@ def show_evaluation(evaluation: Evaluation) -> None:
 def evaluate(
     file: Annotated[Path | None, typer.Argument(help="Your own labelled file.")] = None,
     data: Annotated[Path | None, typer.Option(help="Or the folder of public data.")] = None,
+    outcomes: Annotated[
+        bool,
+        typer.Option("--outcomes", help="Or stored questionnaires; --model is then a version."),
+    ] = False,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -76,16 +80,19 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(help="A folder for the full report.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Measure models on your labelled file or on the public sets, and compare them."""
+    """Measure and compare models on a labelled file, on questionnaires or on public sets."""
     given = file or data
-    if not given or (file and data):
-        raise typer.BadParameter("give either a labelled FILE or --data")
+    if sum(map(bool, (file, data, outcomes))) != 1:
+        raise typer.BadParameter("give one of a labelled FILE, --data and --outcomes")
 
     from firstlight.jobs import evaluation, workbench
     from firstlight.training.labelled import Columns
 
     settings, chosen = load_settings(), models or ["configured"]
-    if given.is_dir():
+    if given is None:
+        found = evaluation.evaluate_outcomes(settings, models or (), prevalence)
+        findings = workbench.Findings(found, ())
+    elif given.is_dir():
         found = evaluation.evaluate(settings, given, sets or (), split, chosen, prevalence)
         findings = workbench.Findings(found, ())
     else:

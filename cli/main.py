@@ -14,6 +14,7 @@ from uuid import UUID
 import typer
 
 from firstlight.cli import (
+    analysis,
     consent,
     evaluation,
     modelling,
@@ -32,7 +33,6 @@ from firstlight.cli.output import (
     progress_bars,
     say,
     show_account,
-    show_rows,
     show_table,
     warn,
 )
@@ -84,7 +84,7 @@ def run(
         bool, typer.Option("--retry-failed", help="Try failed posts in the inbox again.")
     ] = False,
 ) -> None:
-    """Run the nightly job once: apply retention, collect, land and score."""
+    """Run the nightly job once: apply retention, collect, land, score and check."""
     from firstlight.jobs.nightly import run_nightly
 
     with progress_bars() as progress:
@@ -107,11 +107,16 @@ def status(
         totals = {"offered": found.offered, "states": account.states}
         details = dataclasses.asdict(account) | {"run": found.run and dataclasses.asdict(found.run)}
         details["overdue"] = [dataclasses.asdict(each) for each in found.overdue]
+        details["held_runs"] = found.held_runs
         print(json.dumps(totals | details, indent=2, default=str))
         return
     show_account(account, f"Run {run}" if run else f"All runs: {found.offered:,} posts offered")
     for problem in account.problems:
         say(f"Set aside: {problem}")
+    for held in found.held_runs:
+        say(
+            f"Run {held} is held by the quality gate: see `firstlight report quality --run {held}`."
+        )
     if found.overdue:
         rows = [
             (o.participant_id, f"{o.last_donated_at:%F}" if o.last_donated_at else "never")
@@ -135,12 +140,12 @@ def doctor() -> None:
 
 
 @app.command()
-def sql(query: Annotated[str, typer.Argument(help="Such as: select * from post_scores")]) -> None:
-    """Run a query as the analyst role: a table on a terminal, CSV when piped."""
-    from firstlight.jobs import analysis
+def release(run: Annotated[int, typer.Argument(help="A run that the quality gate holds.")]) -> None:
+    """Show a held run's scores to analysts."""
+    from firstlight.jobs.quality import release
 
-    with analysis.query(load_settings(), query) as (columns, rows):
-        show_rows(columns, rows)
+    release(load_settings(), run)
+    say(f"Run {run} is released.")
 
 
 @app.command()
@@ -155,6 +160,8 @@ def explain(post: Annotated[UUID, typer.Argument(help="The `post` of a flagged s
 
 
 app.add_typer(consent.app, name="consent")
+app.add_typer(analysis.app)
+app.add_typer(analysis.outcomes_app, name="outcomes")
 app.add_typer(personal_data.app)
 app.add_typer(reddit.app, name="reddit")
 app.add_typer(reports.app, name="report")

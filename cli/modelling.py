@@ -1,4 +1,4 @@
-"""The commands that show what the models make of a file. They use no database."""
+"""The commands that show what the models make of a file. They store nothing."""
 
 from __future__ import annotations
 
@@ -31,13 +31,12 @@ def _print_lines(lines: Iterator[Line]) -> None:
 @app.command()
 def score(
     file: File,
-    model: Annotated[str, typer.Option(help="'shipped', or a folder from train.")] = "configured",
+    model: Annotated[str | None, typer.Option(help="'shipped', or a folder from train.")] = None,
 ) -> None:
     """Score a file of texts to JSON Lines, in input order. Nothing is stored."""
-    from firstlight.jobs.choosing import choosing
     from firstlight.jobs.validation import score_file
 
-    _print_lines(score_file(choosing(load_settings(), model), file))
+    _print_lines(score_file(load_settings(), file, model))
 
 
 @app.command()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from firstlight.core.csv_writing import write_csv
 
 if TYPE_CHECKING:
     from firstlight.core.errors import Problem
@@ -26,7 +27,6 @@ Mapping = Annotated[Path | None, typer.Option(help="A TOML file that names the f
 SET_ASIDE = 3  # the exit status
 _PROBLEMS_SHOWN = 20
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_FORMULA = re.compile(r"(?![+-]?\d*\.?\d+$)\s*[=+@-]")
 
 
 def load_settings() -> Settings:
@@ -79,12 +79,7 @@ def show_rows(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     if sys.stdout.isatty():
         show_table(columns, rows)
         return
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(
-        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
-        for row in rows
-    )
+    write_csv(sys.stdout, columns, rows)
 
 
 def show_account(account: Account, title: str) -> None:

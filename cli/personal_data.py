@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from firstlight.cli.consent import ParticipantId
-from firstlight.cli.output import Yes, load_settings, say, show_table
+from firstlight.cli.output import Yes, finish, load_settings, say, show_table
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -41,6 +41,7 @@ def erase(participant_id: ParticipantId, yes: Yes = False) -> None:
     say("Their key is destroyed, so copies in Kafka cannot be read. Every table was checked after.")
     kept = " and ".join(f"{count} in {name}" for name, count in receipt.kept.items())
     say(f"Kept, under a pseudonym, as proof and so that nothing comes back: {kept}.")
+    finish(receipt.left, run=None)
 
 
 @app.command()

@@ -55,6 +55,11 @@ def _change(job: Callable[[Confirm, Progress], Change | None], yes: bool) -> Non
         )
         if outlook.dropped_targets:
             say(f"It does not score: {', '.join(outlook.dropped_targets)}.")
+        if outlook.replaced_targets:
+            say(
+                "Your own model takes over from the profile's for: "
+                f"{', '.join(outlook.replaced_targets)}."
+            )
         return yes or typer.confirm("Go on?", abort=True)
 
     with ExitStack() as stack:
@@ -105,14 +110,20 @@ def shadow(
 @app.command()
 def calibrate(
     data: Annotated[
-        Path,
+        Path | None,
         typer.Argument(help="A file with text and a 0/1 column per condition, or the data folder."),
-    ],
+    ] = None,
+    outcomes: Annotated[
+        bool,
+        typer.Option("--outcomes", help="Or the questionnaires of those who granted training."),
+    ] = False,
 ) -> None:
     """Fit the configured model's probabilities and thresholds to labelled posts."""
-    from firstlight.jobs.calibration import calibrate
+    from firstlight.jobs.calibration import calibrate, calibrate_on_outcomes
 
-    result = calibrate(load_settings(), data)
+    if bool(data) == outcomes:
+        raise typer.BadParameter("give either DATA or --outcomes")
+    result = calibrate(load_settings(), data) if data else calibrate_on_outcomes(load_settings())
     rows = [(head.name, head.slope, head.intercept, head.threshold) for head in result.heads]
     show_table(("condition", "slope", "intercept", "threshold"), rows)
     say(f"Wrote {result.file}. The configured model is now version {result.model_version}.")

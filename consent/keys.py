@@ -37,7 +37,7 @@ class Identity:
     @property
     def known(self) -> tuple[str, ...]:
         """What the anonymizer must never leave in their posts."""
-        return tuple(filter(None, (self.name, *self.handles)))
+        return tuple(filter(None, (self.name, *(f"@{handle}" for handle in self.handles))))
 
     def with_handles(self, handles: Iterable[str]) -> Self:
         return replace(self, handles=sorted({*self.handles, *handles}))

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from firstlight.consent import catalogue, gate
 from firstlight.consent.ledger import Actor, Entry, Ledger
-from firstlight.core.errors import FirstlightError
+from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.runs import Run
 
 
@@ -20,6 +20,7 @@ class Receipt:
     erased_at: datetime
     removed: Mapping[str, int]
     kept: Mapping[str, int]
+    left: Sequence[Problem] = ()  # what someone must still delete by hand
 
 
 def end(

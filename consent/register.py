@@ -43,14 +43,24 @@ def record_entry(database: Database, keys: Keyring, entry: RosterEntry) -> Chang
     ended = dict(database.last_on_ledger(participant=participant))
     if "erase" in ended and entry.consented_at <= ended["erase"]:
         return "erased"
-    if entry.declined and not history:  # of one who said no, nothing is kept
+    if entry.declined and not history:  # of one who said no, only a tombstone is kept
+        database.note_declined(participant=participant, at=entry.consented_at)
         return "declined"
+    signed_before = any(grant.actor == "guardian" and grant.scopes for grant in history)
+    if entry.guardian_declined and not entry.guardian_consented_at and signed_before:
+        raise BadInputError(
+            "guardian_agreed is no, with no date, and their consent is on record. Give the date, "
+            "or "
+            "use `firstlight consent withdraw --by guardian`"
+        )
     _check_order(entry, history, list(ended.values()))
     own = _own_grant(entry, history)
     new = [own] if _is_news(own, history) else []
     ordered = sorted(history + new, key=lambda grant: grant.occurred_at)
     in_force = [grant for grant in ordered if grant.actor == "participant"][-1] == own
-    if entry.guardian_consented_at:
+    if entry.guardian_consented_at and not (
+        "erase" in ended and entry.guardian_consented_at <= ended["erase"]
+    ):
         guardian = _guardian_grant(entry.guardian_consented_at, own, history)
         guardian = replace(guardian, scopes=[]) if entry.guardian_declined else guardian
         if _is_news(guardian, history) if in_force else not _versions(guardian, history):

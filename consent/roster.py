@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from firstlight.consent.gate import SCOPES
-from firstlight.consent.redcap import one_row_for_each_form
+from firstlight.consent.redcap import ENDING, one_row_for_each_form
 from firstlight.core.errors import BadInputError, Problem
 from firstlight.core.fields import (
     Day,
@@ -26,8 +26,11 @@ from firstlight.core.fields import (
 from firstlight.core.layout import PLAIN, Layout
 from firstlight.core.tables import Row, read_cells, validated
 
-_ENDING = re.compile(r"(^|_)(end(s|ed|date)?|until|expir\w*|withdr\w*|revok\w*)(_|$)")
 _SCOPE_COLUMN = re.compile(rf"scopes|scopes?_({'|'.join(SCOPES)})")
+_ABOUT_CONSENT = re.compile(
+    r"((guardian|parent(al)?)_)?(consent(ed)?|assent|status)(_given|_status|_yn)?"
+)
+_REFUSING = re.compile(r"(?i)(no?|false)$|withdr|declin|refus|revok|inactive")
 _SURVEY_TIME = re.compile(r"timestamp$|^(start|end|recorded)date$|^v[89]$")
 _DERIVED = {"groups", "declined", "guardian_declined", "unzoned"}
 _Trimmed = Annotated[Text, AfterValidator(str.strip)]
@@ -87,7 +90,10 @@ class RosterEntry(Record):
             cells["scopes"] = [scope for scope in listed if scope not in declined]
         if "agreed" in cells and not answer("agreed"):
             cells |= {"scopes": [], "declined": True}
-        if str(cells.get("guardian_consented_at") or "").strip() and "guardian_agreed" in cells:
+        guardians = (
+            str(cells.get(n, "")).strip() for n in ("guardian_consented_at", "guardian_agreed")
+        )
+        if "guardian_agreed" in cells and any(guardians):
             cells["guardian_declined"] = not answer("guardian_agreed")
         cells["unzoned"] = []
         for name in ("consented_at", "guardian_consented_at"):
@@ -110,10 +116,15 @@ class RosterEntry(Record):
     @classmethod
     def _no_end_is_overlooked(cls, cells: dict[str, Any]) -> dict[str, Any]:
         for name in cells.keys() - cls.model_fields.keys():
-            if _ENDING.search(name) and str(cells[name] or "").strip().lower() not in _NO:
+            if ENDING.search(name) and str(cells[name] or "").strip().lower() not in _NO:
                 raise ValueError(
                     f"the column {name} seems to end this consent, but is not read. Rename it to "
                     "ends_at, or remove it and use `firstlight consent withdraw`"
+                )
+            if _ABOUT_CONSENT.fullmatch(name) and _REFUSING.match(str(cells[name]).strip()):
+                raise ValueError(
+                    f"the column {name} seems to deny this consent, but is not read. Rename it to "
+                    "agreed or guardian_agreed, or remove it"
                 )
         return cells
 

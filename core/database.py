@@ -50,6 +50,11 @@ class Database:
 
         return call
 
+    def text_of(self, name: str, **parameters: Any) -> str:
+        """A named query with its values filled in, for a library that runs SQL itself."""
+        with self.connection.cursor() as cursor:
+            return cursor.mogrify(getattr(_queries(), name).sql, parameters).decode().rstrip("; \n")
+
     def execute(self, script: str) -> None:
         with self.connection.cursor() as cursor:
             cursor.execute(script)

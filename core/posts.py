@@ -18,7 +18,7 @@ class Content:
     text: str
     images: tuple[bytes, ...] = ()
     faces: bool = False  # whether an expression may be read
-    known: tuple[str, ...] = ()  # the writer's own name and handles
+    known: tuple[str, ...] = ()  # the writer's own name, and @handles
 
 
 class MediaPart(BaseModel):

@@ -4,12 +4,28 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import platformdirs
-from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from firstlight.core.errors import FirstlightError
 
 Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+
+
+def _pairs(given: object) -> object:
+    """Such as `reddit=2 instagram=45`."""
+    if not isinstance(given, str):
+        return given
+    return dict(pair.lower().partition("=")[::2] for pair in given.replace(",", " ").split())
 
 
 class Settings(BaseSettings):
@@ -29,6 +45,10 @@ class Settings(BaseSettings):
     grace_days: int | None = Field(None, ge=0, le=365)
     retention_days: int | None = Field(None, ge=0, le=36500)
     donation_days: int | None = Field(None, ge=1, le=3650)
+
+    expected_sources: Annotated[dict[str, PositiveInt], NoDecode, BeforeValidator(_pairs)] = {}
+    notify_urls: SecretStr | None = None
+    max_workers: int = Field(2, ge=1, le=1024)
 
     reddit_client_id: str | None = None
     reddit_client_secret: SecretStr | None = None

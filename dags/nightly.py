@@ -1,25 +1,30 @@
-"""The nightly job as an Airflow DAG. Only a run's number and its counts pass between tasks."""
+"""Collects consented posts, lands them from Kafka, scores them, and checks the result.
+
+A night takes all that is waiting, whenever it was posted, so a missed night needs no backfill.
+It is red if a post failed, the quality gate held its scores, or a source is silent for too long.
+`finish` returns the counts, and `quality_gate` links to the report
+([the latest](/firstlight/reports/quality)). Only numbers pass between tasks.
+"""
 
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
-from airflow.sdk import dag, task
+from airflow.sdk import TriggerRule, dag, task
 from airflow.sdk.exceptions import AirflowFailException
 
 from firstlight.core.settings import Settings
+from firstlight.dags.parts.tasks import ReportOperator, defaults
 from firstlight.jobs import nightly
+from firstlight.jobs.quality import check_night
 from firstlight.jobs.retention import enforce_retention
 
 
 @dag(
     dag_id="firstlight_nightly",
-    description="Collect consented posts, land them from Kafka, and score them",
+    description="Collect consented posts, score them, and check the result",
+    doc_md=__doc__,
     schedule="0 2 * * *",
-    start_date=datetime(2026, 1, 1, tzinfo=UTC),
-    catchup=False,  # a night takes all that is waiting, whenever it was posted
-    max_active_runs=1,
-    default_args={"retries": 2, "retry_delay": timedelta(minutes=5)},
-    tags=["firstlight"],
+    **defaults(timeout=timedelta(hours=10)),
 )
 def firstlight_nightly() -> None:
     @task
@@ -38,16 +43,17 @@ def firstlight_nightly() -> None:
         nightly.collect(Settings.load(), run)
 
     @task
-    def land(run: int) -> None:
-        """Move all that is in the Kafka topic to the inbox, and drain the drop folder."""
+    def land(run: int) -> list[int]:
+        """Move the Kafka topic to the inbox, drain the drop folder, and size the set of workers."""
         nightly.land(Settings.load(), run)
+        return [run] * nightly.workers_needed(Settings.load())
 
-    @task
-    def score(run: int) -> None:
-        """Anonymize, describe and score all that is in the inbox."""
-        nightly.score(Settings.load(), run)
+    @task(queue="gpu")
+    def score(run: int) -> int:
+        """Anonymize, describe and score until the inbox is empty. Returns this worker's share."""
+        return nightly.score(Settings.load(), run)
 
-    @task
+    @task(queue="gpu")
     def rescore(run: int) -> None:
         """Score stored posts with the promoted and the shadow version, where they have not."""
         nightly.rescore(Settings.load(), run)
@@ -64,7 +70,19 @@ def firstlight_nightly() -> None:
         return account.states
 
     run = start()
-    retain(run) >> collect(run) >> land(run) >> score(run) >> rescore(run) >> finish(run)  # type: ignore[arg-type]
+    # What the other workers scored is checked and shown even if one of them failed.
+    quality_gate = ReportOperator(
+        task_id="quality_gate",
+        doc_md="Run the Great Expectations suites, and hold the run's scores if they fail.",
+        make=check_night,
+        arguments=(run,),
+        fail_on_alarm=False,
+        trigger_rule=TriggerRule.ALL_DONE,
+    )
+    workers, rescored, finished = land(run), rescore(run), finish(run)  # type: ignore[arg-type]
+    retain(run) >> collect(run) >> workers  # type: ignore[arg-type]
+    score.expand(run=workers) >> rescored >> quality_gate >> finished
+    rescored >> finished
 
 
 firstlight_nightly()

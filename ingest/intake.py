@@ -16,7 +16,7 @@ from firstlight.core.messages import Header, Message
 from firstlight.core.runs import Run
 from firstlight.core.sealing import DataKey
 from firstlight.core.tables import Row
-from firstlight.ingest.posts_file import Deleted, LeftOut, Offered, Post
+from firstlight.ingest.posts_file import Deleted, LeftOut, Offered, PartialPost, Post
 
 BATCH_ROWS = 500
 BATCH_BYTES = 32 * 2**20
@@ -145,7 +145,7 @@ class Intake:
             platform=post.platform,
             posted_at=post.created_at,
             written_at=post.written_at,
-            whole=not media.problems,
+            whole=not (media.problems or isinstance(post, PartialPost)),
             scopes=tuple(scope for scope in scopes if scope != "images" or media.images),
         )
         message = Message(header, text, tuple(media.images))

@@ -21,6 +21,7 @@ class _Arrival:
     participant: UUID
     header: Header
     images: int
+    length: int
     message: bytes
     state: str = "waiting"
 
@@ -85,6 +86,7 @@ def _row(arrival: _Arrival) -> Mapping[str, object]:
         "participant": str(arrival.participant),
         "state": arrival.state,
         "images": arrival.images,
+        "length": arrival.length,
     }
 
 
@@ -111,4 +113,5 @@ def _opened(
             run.count("failed", "bad message")
             run.set_aside(Problem(place, str(error)))
         else:
-            yield _Arrival(key.participant, message.header, len(message.images), sealed)
+            sizes = len(message.images), len(message.text.split())
+            yield _Arrival(key.participant, message.header, *sizes, sealed)

@@ -58,6 +58,10 @@ class Post(OwnPost):
     participant_id: Identifier
 
 
+class PartialPost(Post):
+    """Its source lacks its pictures, so it must not replace a copy that has them."""
+
+
 @dataclass(frozen=True, repr=False)
 class Deleted:
     """A post that its author has deleted on its platform."""
@@ -83,11 +87,9 @@ def media_of(path: Path, participant_id: str | None = None) -> set[Path]:
     named = (
         Path(os.path.normpath(path.parent / each)) for row in rows for each in row.record.media
     )
-    return {
-        file
-        for file in named
-        if file.resolve().is_relative_to(path.parent.resolve()) and file.is_file()
-    }
+    # os.path answers no, where pathlib raises, for a cell too long to be a file's name.
+    inside = (file for file in named if os.path.isfile(file))  # noqa: PTH113
+    return {file for file in inside if file.resolve().is_relative_to(path.parent.resolve())}
 
 
 def read_posts(

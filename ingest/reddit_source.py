@@ -8,7 +8,7 @@ from typing import Any
 
 import prawcore
 
-from firstlight.core.errors import Problem
+from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.settings import Settings
 from firstlight.core.tables import validated
 from firstlight.ingest.intake import Intake
@@ -27,9 +27,13 @@ class _UnusableError(Exception):
 def collect_reddit(settings: Settings, intake: Intake) -> Iterator[int]:
     database, run = intake.database, intake.run
     accounts = database.reddit_accounts()
-    app = Client(settings) if accounts else None
+    try:
+        app = Client(settings)
+    except FirstlightError as error:  # the other sources' posts are still to be scored
+        run.set_aside(Problem("Reddit", str(error)))
+        run.save(database)
+        return
     for done, row in enumerate(accounts):
-        assert app
         run.about = row.id
         try:
             yield from _Account(settings, intake, row, app).collect()
@@ -103,8 +107,9 @@ class _Account:
     def _new(self, client: Client) -> Iterator[int]:
         row, started = self.row, datetime.now(UTC)
         since = max(row.posts_from, row.read_until - _LATE) if row.read_until else row.posts_from
+        stored = {name for name, item in self._known.items() if item.written_at}
         for listed, cut_short in client.history(since):
-            items = [item for item in listed if item.fullname not in self._known]
+            items = [item for item in listed if item.fullname not in stored]
             taken = [item.fullname for item in items if not item.left_out]
             # Noted first: whatever has been stored must be watched for its deletion.
             self._database.note_reddit_items(
@@ -113,6 +118,7 @@ class _Account:
                 fullnames=[self._key.seal("reddit", name.encode()) for name in taken],
             )
             yield from self.intake.offer(map(self._offered, items), client.media)
+            self._known = {name: item for name, item in self._known.items() if name not in taken}
             if cut_short:
                 cause = (
                     f"lists only about {LISTING_LIMIT:,} items; ask for an export for older ones"

@@ -56,6 +56,7 @@ class RunRecord:
     model_version: str | None
     started_at: datetime
     finished_at: datetime | None
+    gate: str
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class Status:
     account: Account
     run: RunRecord | None
     overdue: tuple[Overdue, ...]
+    held_runs: tuple[int, ...]
 
 
 def _counts(database: Database, run: int | None, backlog: bool) -> list[Count]:
@@ -91,6 +93,10 @@ def _account(database: Database, keys: Keyring, run: int | None, counts: list[Co
             for row in database.problems(run=run)
         ),
     )
+
+
+def account_of(database: Database, keys: Keyring, run: int) -> Account:
+    return _account(database, keys, run, _counts(database, run, backlog=False))
 
 
 def close_run(
@@ -121,4 +127,5 @@ def status(settings: Settings, run: int | None = None) -> Status:
             _account(database, keys, run, counts),
             RunRecord(*row) if row else None,
             tuple(sorted(overdue, key=lambda each: each.participant_id)),
+            tuple(held.id for held in database.held_runs()),
         )

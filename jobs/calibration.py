@@ -1,15 +1,19 @@
 """Calibrating the configured model on labelled posts."""
 
-from collections import Counter
-from dataclasses import dataclass
+import json
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.fields import Record, Text
 from firstlight.core.home import ensure_home
-from firstlight.core.posts import CONDITIONS, Content
+from firstlight.core.posts import CONDITIONS, Content, PreparedPost
 from firstlight.core.settings import Settings
 from firstlight.core.tables import read_table
+from firstlight.jobs.outcomes import current_version, paired
+from firstlight.jobs.session import session
+from firstlight.models.english import foreign
 from firstlight.models.folder import Head
 from firstlight.models.scorer import outputs
 from firstlight.processing.profiles import HEADS, Profile
@@ -47,14 +51,44 @@ def calibrate(settings: Settings, data: Path) -> Calibration:
     rows, problems = (corpus.validation_sample(data), []) if data.is_dir() else _read(data)
     profile = Profile(settings)
     posts = profile.preparer.prepare([Content(row.text) for row in rows])
-    usable = [(row, post) for row, post in zip(rows, posts, strict=True) if not post.empty]
-    rows = [row for row, _ in usable]
-    _check_counts(rows, problems)
+    return _calibrate(profile, list(zip(rows, posts, strict=True)), problems, "posts")
+
+
+def calibrate_on_outcomes(settings: Settings) -> Calibration:
+    """The same, on the posts before each questionnaire of those who granted `training`."""
+    labelled = []
+    with session(settings) as (database, keys), database.transaction():
+        people = paired(database, current_version(database))
+        data_keys = keys.by_participant(database, (person.participant for person in people))
+        for person in people:
+            rows = database.posts_for_training(revisions=person.revisions)
+            for row in rows:
+                plain = data_keys[row.participant].open("prepared", bytes(row.sealed))
+                each = Labelled("", {person.condition: person.positive}, weight=1 / len(rows))
+                labelled.append((each, PreparedPost.model_validate_json(plain)))
+        database.audit(
+            action="calibrate", participant=None, detail=json.dumps({"posts": len(labelled)})
+        )
+    if not labelled:
+        raise FirstlightError(
+            "nobody who granted `training` has a questionnaire with posts before it"
+        )
+    return _calibrate(Profile(settings), labelled, [], "people")
+
+
+def _calibrate(
+    profile: Profile,
+    labelled: list[tuple[Labelled, PreparedPost]],
+    problems: list[Problem],
+    unit: str,
+) -> Calibration:
+    usable = [(row, post) for row, post in labelled if not (post.empty or foreign(post))]
+    rows = _with_enough([row for row, _ in usable], problems, unit)
 
     model, earlier = profile.model, profile.scorer().recalibrated
     fitted = fit_heads(outputs(model.targets), model.logits([post for _, post in usable]), rows)
     heads = {head.name: head for head in (*earlier, *fitted)}
-    ensure_home(settings)
+    ensure_home(profile.settings)
     file = profile.calibration_file
     file.parent.mkdir(exist_ok=True)
     draft = file.with_suffix(".partial")
@@ -75,14 +109,22 @@ def _read(path: Path) -> tuple[list[Labelled], list[Problem]]:
     return rows, problems
 
 
-def _check_counts(rows: list[Labelled], problems: list[Problem]) -> None:
-    counts = Counter((name, bool(label)) for row in rows for name, label in row.labels.items())
+def _with_enough(rows: list[Labelled], problems: list[Problem], unit: str) -> list[Labelled]:
+    """The rows, less the labels of any condition that has too few. An error if none is left."""
+    counts: dict[tuple[str, bool], float] = defaultdict(float)
+    for row in rows:
+        for name, label in row.labels.items():
+            counts[name, bool(label)] += row.weight
     first = f" The first row set aside was {problems[0]}" if problems else ""
     if not counts:
         raise FirstlightError(f"no row has a label in a column {', '.join(CONDITIONS)}.{first}")
-    for name, _ in list(counts):
-        if min(counts[name, True], counts[name, False]) < FEWEST_OF_A_CLASS:
-            raise FirstlightError(
-                f"calibrating {name} needs {FEWEST_OF_A_CLASS} positive and {FEWEST_OF_A_CLASS} "
-                f"negative posts; there are {counts[name, True]} and {counts[name, False]}.{first}"
-            )
+    names = list(dict.fromkeys(name for name, _ in counts))
+    short = [n for n in names if round(min(counts[n, True], counts[n, False])) < FEWEST_OF_A_CLASS]
+    # A file is its author's choice of labels. Questionnaires bring whatever they bring.
+    if short and (unit == "posts" or short == names):
+        raise FirstlightError(
+            f"calibrating {short[0]} needs {FEWEST_OF_A_CLASS} positive and {FEWEST_OF_A_CLASS} "
+            f"negative {unit}; there are {counts[short[0], True]:.0f} and "
+            f"{counts[short[0], False]:.0f}.{first}"
+        )
+    return [replace(r, labels={n: x for n, x in r.labels.items() if n not in short}) for r in rows]

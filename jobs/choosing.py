@@ -6,8 +6,10 @@ from firstlight.core.errors import FirstlightError
 from firstlight.core.settings import Settings
 from firstlight.models import own
 from firstlight.models.folder import SPEC, Spec, read_spec
+from firstlight.processing.profiles import Profile
 
 CONFIGURED, SHIPPED = "configured", "shipped"
+PROMOTED = "promoted"  # a file in the home: without it, `score` has no need to start a database
 
 
 def spec_of(model: str) -> Spec | None:
@@ -42,3 +44,15 @@ def choosing(settings: Settings, model: str) -> Settings:
             "language model's owner/name"
         )
     return settings.model_copy(update=choice)
+
+
+def current_profile(settings: Settings, model: str | None = None) -> Profile:
+    """The named model's, or else what the night uses."""
+    if model or not (settings.home / PROMOTED).exists():
+        return Profile(choosing(settings, model or CONFIGURED))
+
+    from firstlight.core.database import open_database
+    from firstlight.processing.versions import in_force
+
+    with open_database(settings) as database:
+        return in_force(settings, database)

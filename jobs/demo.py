@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from firstlight.consent.policy import RULES
@@ -12,10 +13,15 @@ from firstlight.core.settings import Settings
 from firstlight.jobs import analysis
 from firstlight.jobs.accounts import Account, status
 from firstlight.jobs.consent import import_roster, withdraw
+from firstlight.jobs.demo_crowd import make_crowd
 from firstlight.jobs.demo_files import read_cohort, write_cohort
 from firstlight.jobs.ingest import ingest
+from firstlight.jobs.monitoring import report_drift, report_fairness
 from firstlight.jobs.nightly import run_nightly
+from firstlight.jobs.outcomes import import_outcomes
+from firstlight.jobs.quality import report_quality
 from firstlight.jobs.session import Progress, session, silent
+from firstlight.reports.findings import Filed
 
 # Invented people must never reach a study's database, key, folder or topic.
 ISOLATED = (
@@ -43,6 +49,8 @@ class Demo:
     account: Account
     problems: tuple[Problem, ...]
     people: tuple[Person, ...]
+    others: int
+    reports: tuple[Filed, ...]
 
 
 def demo_settings(settings: Settings, home: Path | None = None) -> Settings:
@@ -50,13 +58,19 @@ def demo_settings(settings: Settings, home: Path | None = None) -> Settings:
     if home and home.exists() and any(home.iterdir()):
         raise FirstlightError(f"the demo needs a new or empty folder, and {home} is not empty")
     home = home or Path(tempfile.mkdtemp(prefix="firstlight-demo-"))
-    return settings.model_copy(update={"home": home.resolve(), **dict.fromkeys(ISOLATED)})
+    return settings.model_copy(
+        update={"home": home.resolve(), **dict.fromkeys(ISOLATED), "expected_sources": {}}
+    )
 
 
 def run_demo(settings: Settings, progress: Progress = silent) -> Demo:
-    """Enrol, ingest, let one participant withdraw, and run the night. Takes `demo_settings`."""
-    cohort = read_cohort()
-    roster, posts = write_cohort(cohort, ensure_home(settings) / "cohort")
+    """Enrol, ingest, let one withdraw, run the night, and report. Takes `demo_settings`."""
+    cohort, crowd = read_cohort(), make_crowd()
+    everyone = cohort + [extra.member for extra in crowd]
+    roster, posts = write_cohort(everyone, ensure_home(settings) / "cohort")
+    results, today = roster.with_name("questionnaires.csv"), datetime.now(UTC).date()
+    lines = (f"{extra.member.id},{today},{extra.phq9}\n" for extra in crowd)
+    results.write_text("participant_id,taken_at,phq9\n" + "".join(lines), encoding="utf-8")
     with session(settings) as (_, keys):
         import_roster(settings, roster)
         taken = ingest(settings, posts, progress=progress)
@@ -64,6 +78,11 @@ def run_demo(settings: Settings, progress: Progress = silent) -> Demo:
             if member.withdraws:
                 withdraw(settings, member.id)
         night = run_nightly(settings, progress)
+        import_outcomes(settings, results)
+        out = settings.home / "reports"
+        reports = tuple(
+            make(settings, out) for make in (report_quality, report_drift, report_fairness)
+        )
         totals = status(settings)
         sql = "select participant, post, condition, flagged from post_scores"
         with analysis.query(settings, sql) as (_, rows):
@@ -74,4 +93,11 @@ def run_demo(settings: Settings, progress: Progress = silent) -> Demo:
         own = [row[1:] for row in scores if row[0] == keys.participant(member.id)]
         flagged = Counter(condition for _, condition, is_flagged in own if is_flagged)
         people.append(Person(member.id, member.story, len({post for post, *_ in own}), flagged))
-    return Demo(totals.offered, totals.account, taken.problems + night.problems, tuple(people))
+    return Demo(
+        totals.offered,
+        totals.account,
+        taken.problems + night.problems,
+        tuple(people),
+        len(crowd),
+        reports,
+    )

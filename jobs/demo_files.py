@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 from pydantic import BaseModel
 
-_CONSENTED_DAYS_AGO = 30
+_CONSENTED_DAYS_AGO = 60
 
 
 class CohortPost(BaseModel):
@@ -23,6 +23,7 @@ class Member(BaseModel):
     id: str
     story: str
     age: int
+    gender: str = ""
     scopes: str = "text images"
     guardian: bool = True
     enrolled: bool = True
@@ -44,12 +45,19 @@ def write_cohort(cohort: list[Member], folder: Path) -> tuple[Path, Path]:
     with roster.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(
-            ["participant_id", "birth_date", "consented_at", "guardian_consented_at", "scopes"]
+            [
+                "participant_id",
+                "birth_date",
+                "consented_at",
+                "guardian_consented_at",
+                "scopes",
+                "group_gender",
+            ]
         )
         for member in (member for member in cohort if member.enrolled):
             born = (now - timedelta(days=365 * member.age + 120)).date()
             guardian = consented if member.guardian else ""
-            writer.writerow([member.id, born, consented, guardian, member.scopes])
+            writer.writerow([member.id, born, consented, guardian, member.scopes, member.gender])
     rows = (
         {
             "participant_id": member.id,

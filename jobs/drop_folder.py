@@ -15,7 +15,7 @@ from firstlight.core.database import Database
 from firstlight.core.errors import BadInputError, FirstlightError, Problem
 from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
-from firstlight.core.tables import SUFFIXES
+from firstlight.core.tables import SUFFIXES, Row
 from firstlight.ingest.exports.archive import HIDDEN, files_under
 from firstlight.ingest.intake import Intake
 from firstlight.ingest.posts_file import media_of, read_posts
@@ -25,6 +25,7 @@ from firstlight.jobs.ingest import offer_donation
 _MISTAKEN = (".json", ".js", ".html", ".txt", ".xls", ".ods", ".zip", ".gz")
 # A consent that is merely late. What it would admit is not thrown away.
 _PENDING = {"not enrolled", "no guardian consent", "came of age"}
+_TOO_EARLY = "outside the consented dates"
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,8 +74,8 @@ def _drops(
             elif entry.is_dir() and any(_is_of_an_export(file) for file in files):
                 # Its name may be a mistyped roster id, which is not to be stored in the clear.
                 raise BadInputError(
-                    f"the subfolder {entry.name[:3]}… holds an export, and its name is no "
-                    "enrolled participant's id"
+                    f"a subfolder that starts with {entry.name[0]!r} holds an export, and its name "
+                    "is no enrolled participant's id"
                 )
             else:
                 tables = (f for f in files if f.suffix.lower() in (*SUFFIXES, *_MISTAKEN))
@@ -103,18 +104,30 @@ def collect(settings: Settings, intake: Intake) -> Iterator[int]:
         run.save(database)
 
     for drop in _drops(settings, database, intake.keys, unfit):
-        if database.collected(fingerprint=drop.fingerprint):
+        # What consent alone kept out is offered again whenever the register has changed.
+        for_now = intake.keys.pseudonym(
+            "drop", drop.fingerprint.hex, str(database.register_state())
+        )
+        if any(database.collected(fingerprint=each) for each in (drop.fingerprint, for_now)):
             continue
         run.about = intake.keys.participant(drop.participant_id) if drop.participant_id else None
-        problems = run.problem_count
+        problems, delivered = run.problem_count, intake.delivered
         intake.refusals.clear()
         try:
             yield from _offer(intake, drop)
         except (BadInputError, OSError) as error:
             unfit(run.about, _cause(error))
         else:
-            whole = run.problem_count == problems and _PENDING.isdisjoint(intake.refusals)
-            database.note_collected(fingerprint=drop.fingerprint, run=run.id, whole=whole)
+            unused = intake.delivered == delivered and _TOO_EARLY in intake.refusals
+            if unused and drop.participant_id:
+                unfit(
+                    run.about, f"all of it is {_TOO_EARLY}, so it is kept: check their posts_from"
+                )
+            waits = unused or not _PENDING.isdisjoint(intake.refusals)
+            whole = run.problem_count == problems and not waits
+            database.note_collected(
+                fingerprint=for_now if waits else drop.fingerprint, run=run.id, whole=whole
+            )
     run.about = None
 
 
@@ -134,12 +147,12 @@ def drain(settings: Settings, database: Database, keys: Keyring, run: Run) -> No
     taken, needed = [], set()
     for drop in _drops(settings, database, keys, lambda *_: None):
         images: set[Path] = set()
-        with suppress(BadInputError):
+        with suppress(BadInputError, OSError):
             images = set() if drop.participant_id else media_of(drop.path)
         if (found := database.collected(fingerprint=drop.fingerprint)) and found.whole:
             taken.append((drop, images))
         else:
-            needed |= images
+            needed |= {*images, *drop.files}
     for drop, images in taken:
         try:
             for file in [*images - needed, *drop.files]:
@@ -166,8 +179,32 @@ def _remove_empty_folders(subfolder: Path) -> None:
                 Path(parent).rmdir()
 
 
-def remove_subfolder(settings: Settings, keys: Keyring, participant: UUID) -> None:
-    for entry in _entries(settings):
-        if entry.is_dir() and keys.participant(entry.name) == participant:
-            shutil.rmtree(entry.resolve())
-            entry.unlink(missing_ok=True)  # if it was a link
+def sweep(settings: Settings, database: Database, keys: Keyring) -> list[Problem]:
+    """Delete the subfolder of everyone who has been erased. A fault here undoes no erasure."""
+    try:
+        for entry in (entry for entry in _entries(settings) if entry.is_dir()):
+            if database.is_erased(participant=keys.participant(entry.name)):
+                shutil.rmtree(entry.resolve())
+                entry.unlink(missing_ok=True)  # if it was a link
+    except (FirstlightError, OSError) as error:
+        return [
+            Problem("the drop folder", f"may still hold an erased person's files: {_cause(error)}")
+        ]
+    return []
+
+
+def files_naming(
+    settings: Settings, database: Database, keys: Keyring, participant_id: str
+) -> list[Path]:
+    """The posts files that hold rows of theirs beside other people's, and so cannot just go."""
+    found = []
+    with suppress(FirstlightError):
+        for drop in _drops(settings, database, keys, lambda *_: None):
+            with suppress(BadInputError):
+                rows = () if drop.participant_id else read_posts(drop.path)
+                if any(
+                    isinstance(row, Row) and row.record.participant_id == participant_id
+                    for row in rows
+                ):
+                    found.append(drop.path)
+    return found

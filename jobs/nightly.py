@@ -3,16 +3,17 @@
 from contextlib import closing
 
 from firstlight.core.database import open_database
-from firstlight.core.errors import FirstlightError
+from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
 from firstlight.jobs import drop_folder
 from firstlight.jobs.accounts import Account, close_run
 from firstlight.jobs.ingest import open_intake
+from firstlight.jobs.quality import check_night
 from firstlight.jobs.retention import enforce_retention
-from firstlight.jobs.session import Progress, follow, session, silent
+from firstlight.jobs.session import Progress, follow, session, silent, tidy
 from firstlight.processing import rescoring, versions
-from firstlight.processing.pipeline import Pipeline
+from firstlight.processing.pipeline import BATCH_POSTS, Pipeline
 from firstlight.processing.profiles import Profile
 from firstlight.processing.worker import Worker
 
@@ -24,7 +25,7 @@ def run_nightly(
     retry_failed: bool = False,
     pipeline: Pipeline | None = None,
 ) -> Account:
-    """Collect, land and score once. Pass a `pipeline` to keep its models loaded between runs."""
+    """Collect, land, score and check once. Pass a `pipeline` to keep its models loaded."""
     with open_database(settings):  # keeps an embedded server up between the steps
         run = start(settings, retry_failed=retry_failed, pipeline=pipeline)
         enforce_retention(settings, run)  # first, so that no other step's failure can put it off
@@ -32,6 +33,7 @@ def run_nightly(
         land(settings, run, progress)
         score(settings, run, progress, pipeline=pipeline)
         rescore(settings, run, progress)
+        check_night(settings, run)
         return finish(settings, run)
 
 
@@ -79,10 +81,19 @@ def land(settings: Settings, run: int, progress: Progress = silent) -> None:
         drop_folder.drain(settings, database, keys, Run(run))
 
 
+def workers_needed(settings: Settings) -> int:
+    """One for each full batch in the inbox, up to the most that the settings allow."""
+    with open_database(settings) as database:
+        return int(min(max(database.backlog() // BATCH_POSTS, 1), settings.max_workers))
+
+
 def score(
     settings: Settings, run: int, progress: Progress = silent, *, pipeline: Pipeline | None = None
-) -> None:
-    """Work until the inbox is empty. Several workers may do so for one run, on any machines."""
+) -> int:
+    """Work until the inbox is empty, and give this worker's number of posts.
+
+    Several workers may do so for one run, on any machines.
+    """
     with session(settings) as (database, keys):
         pipeline = pipeline or versions.in_force(settings, database).pipeline()
         pinned = database.find_run(run=run).model_version
@@ -93,7 +104,7 @@ def score(
             )
         worker = Worker(database, keys, Run(run), pipeline)
         with closing(worker.work()) as batches:  # so that Ctrl-C hands the lease back
-            follow(progress, "Scoring", batches, database.backlog())
+            return follow(progress, "Scoring", batches, database.backlog())
 
 
 def rescore(settings: Settings, run: int, progress: Progress = silent) -> None:
@@ -101,16 +112,18 @@ def rescore(settings: Settings, run: int, progress: Progress = silent) -> None:
     with session(settings) as (database, keys):
         for role in ("promoted", "shadow"):
             version = versions.find(database, role)
-            if version and database.not_scored_by(model_version=version.id, after=0, posts=1):
+            if not (version and database.not_scored_by(model_version=version.id, after=0, posts=1)):
+                continue
+            notes = Run(run)
+            try:
                 pipeline = versions.rebuild(settings, version).pipeline()
-                follow(
-                    progress, "Re-scoring", rescoring.rescore(database, keys, Run(run), pipeline)
-                )
-            if role == "promoted":
-                database.adopt_promoted()
+                follow(progress, "Re-scoring", rescoring.rescore(database, keys, notes, pipeline))
+            except FirstlightError as error:  # tonight's own scores must still reach the gate
+                notes.set_aside(Problem(f"the {role} version", str(error)))
+                notes.save(database)
 
 
 def finish(settings: Settings, run: int) -> Account:
     with session(settings) as (database, keys):
-        database.tidy()
+        tidy(database)
         return close_run(database, keys, run, backlog=True)

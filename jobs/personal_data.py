@@ -1,12 +1,13 @@
 """One person's data: a copy of it, and its removal."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from firstlight.consent import catalogue, leaving
 from firstlight.consent.leaving import Receipt
 from firstlight.consent.ledger import Ledger
-from firstlight.core.errors import FirstlightError
+from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
 from firstlight.jobs import drop_folder
@@ -37,10 +38,15 @@ def erase(settings: Settings, participant_id: str) -> Receipt:
     with session(settings) as (database, keys):
         participant = enrolled(database, keys, participant_id)
         run = Run.start(database, "erasure")
-        drop_folder.remove_subfolder(settings, keys, participant)
         receipt = leaving.erase(Ledger.open(settings, database, keys.deployment), run, participant)
+        left = drop_folder.sweep(settings, database, keys) + [
+            Problem(
+                str(path), "still has posts of theirs, beside other people's: delete their rows"
+            )
+            for path in drop_folder.files_naming(settings, database, keys, participant_id.strip())
+        ]
         database.finish_run(run=run.id)
         database.tidy()
     if receipt is None:
         raise FirstlightError("that participant's data has just been erased by another command")
-    return receipt
+    return replace(receipt, left=tuple(left))

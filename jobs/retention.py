@@ -29,9 +29,11 @@ def enforce_retention(settings: Settings, run_id: int | None = None) -> Removed:
         run = Run(run_id) if run_id else Run.start(database, "erasure")
         ledger, people = Ledger.open(settings, database, keys.deployment), 0
         for (participant,) in database.due_for_erasure():
-            if leaving.erase(ledger, run, participant, if_due=True):
-                drop_folder.remove_subfolder(settings, keys, participant)
-                people += 1
+            people += bool(leaving.erase(ledger, run, participant, if_due=True))
+        for problem in (
+            drop_folder.sweep(settings, database, keys) if database.erased_count() else ()
+        ):
+            run.set_aside(problem)
         with database.transaction():
             removed = Removed(
                 people,

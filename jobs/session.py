@@ -21,13 +21,14 @@ def silent(step: str, done: int, total: int | None) -> None:
     """The progress callback that shows nothing."""
 
 
-def follow(progress: Progress, step: str, batches: Iterator[int], total: int | None = None) -> None:
+def follow(progress: Progress, step: str, batches: Iterator[int], total: int | None = None) -> int:
     done = 0
     progress(step, done, total)
     for size in batches:
         done += size
         progress(step, done, total)
     progress(step, done, done)
+    return done
 
 
 @contextmanager
@@ -39,6 +40,17 @@ def session(settings: Settings) -> Iterator[tuple[Database, Keyring]]:
         policy.declare(database, settings)
         Ledger.open(settings, database, keys.deployment).catch_up()
         yield database, keys
+
+
+def tidy(database: Database) -> None:
+    """Store the weekly totals that are out of date, and let the database reclaim its room."""
+    database.tidy()  # first too, since the totals need a plan that knows the tables' sizes
+    done = True
+    while done:
+        with database.transaction():
+            database.lock(name="totals")
+            done = database.refresh_totals(people=200)
+    database.tidy_totals()
 
 
 def enrolled(database: Database, keys: Keyring, participant_id: str) -> UUID:

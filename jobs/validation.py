@@ -13,9 +13,9 @@ from firstlight.core.media import attach, under
 from firstlight.core.posts import Content
 from firstlight.core.settings import Settings
 from firstlight.core.tables import read_table
+from firstlight.jobs.choosing import current_profile
 from firstlight.models.scorer import NoResult, Result
 from firstlight.processing.pipeline import BATCH_IMAGES, BATCH_POSTS, Failure, Screened
-from firstlight.processing.profiles import Profile, build_pipeline
 
 
 def _given_id(cell: object) -> object:
@@ -49,8 +49,8 @@ class _Input:
         return "; ".join(map(str, self.problems))
 
 
-def score_file(settings: Settings, path: Path) -> Iterator[Line]:
-    pipeline = build_pipeline(settings)
+def score_file(settings: Settings, path: Path, chosen: str | None = None) -> Iterator[Line]:
+    pipeline = current_profile(settings, chosen).pipeline()
     model: dict[str, Any] = {"model": pipeline.version}
     if not pipeline.scorer.calibrated:
         model["calibrated"] = False
@@ -66,7 +66,7 @@ def score_file(settings: Settings, path: Path) -> Iterator[Line]:
 
 
 def anonymize_file(settings: Settings, path: Path) -> Iterator[Line]:
-    preparer = Profile(settings).preparer
+    preparer = current_profile(settings).preparer
     for batch in _batches(path):
         posts = iter(preparer.prepare([each.content for each in batch if each.content]))
         for each in batch:

@@ -8,11 +8,14 @@ from pathlib import Path
 from firstlight.consent.keys import Keyring
 from firstlight.core.database import Database
 from firstlight.core.errors import FirstlightError, Problem
+from firstlight.core.home import ensure_home
 from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
 from firstlight.jobs.accounts import close_run
-from firstlight.jobs.choosing import CONFIGURED, choosing
-from firstlight.jobs.session import Progress, follow, session, silent
+from firstlight.jobs.choosing import CONFIGURED, PROMOTED, choosing
+from firstlight.jobs.quality import pass_gate
+from firstlight.jobs.session import Progress, follow, session, silent, tidy
+from firstlight.models.together import Together
 from firstlight.processing import rescoring, versions
 from firstlight.processing.pipeline import Pipeline
 from firstlight.processing.profiles import Profile
@@ -37,6 +40,7 @@ class Outlook:
     text_expired: int
     without_consent: int
     dropped_targets: tuple[str, ...]
+    replaced_targets: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -82,9 +86,12 @@ def promote(
 ) -> Change | None:
     """From now on this version scores, whatever the settings say. None: it was not confirmed."""
     with session(settings) as (database, keys):
-        pipeline = _candidate(settings, database, model)
+        profile = _candidate(settings, database, model)
+        pipeline = profile.pipeline()
         if not confirm(_outlook(database, pipeline)):
             return None
+        versions.register(database, pipeline, profile)
+        (ensure_home(settings) / PROMOTED).touch()
         with database.transaction():
             database.lock(name="promotions")
             before = versions.find(database, "current")
@@ -103,7 +110,8 @@ def roll_back(
         promotions = database.promotions()
         if len(promotions) < 2:
             raise FirstlightError("there is no earlier version to go back to")
-        pipeline = _candidate(settings, database, promotions[1].model_version)
+        [earlier] = (v for v in database.model_versions() if v.id == promotions[1].model_version)
+        pipeline = versions.rebuild(settings, earlier).pipeline()
         if not confirm(_outlook(database, pipeline)):
             return None
         database.roll_back(promotion=promotions[0].id)
@@ -113,9 +121,11 @@ def roll_back(
 def shadow(settings: Settings, model: str, progress: Progress = silent) -> Change:
     """Score stored posts with a candidate, now and each night, unseen by analysts."""
     with session(settings) as (database, keys):
-        pipeline = _candidate(settings, database, model)
+        profile = _candidate(settings, database, model)
+        pipeline = profile.pipeline()
         if (current := versions.find(database, "current")) and current.id == pipeline.version:
             raise FirstlightError(f"version {current.id} is the current one")
+        versions.register(database, pipeline, profile)
         database.set_shadow(model_version=pipeline.version)
         change = _catch_up(database, keys, pipeline, progress)
         rows = database.compare_versions(candidate=pipeline.version)
@@ -127,19 +137,18 @@ def stop_shadow(settings: Settings) -> None:
         database.set_shadow(model_version=None)
 
 
-def _candidate(settings: Settings, database: Database, model: str) -> Pipeline:
+def _candidate(settings: Settings, database: Database, model: str) -> Profile:
+    """A version that an upgrade has changed is built from its settings, and gets a new id."""
     known = {row.id: row for row in database.model_versions()}
     if model in known and not Path(model).exists():
-        profile = versions.rebuild(settings, known[model])
+        profile = versions.as_chosen(settings, known[model])
     else:
         promoted = versions.find(database, "promoted")
         if promoted and model != CONFIGURED:
-            settings = versions.chosen_settings(settings, promoted)
+            settings = versions.as_chosen(settings, promoted).settings
         profile = Profile(choosing(settings, model))
-    pipeline = profile.pipeline()
-    pipeline.try_plain_post(with_image=False)  # one that cannot run must not be left in charge
-    versions.register(database, pipeline, profile)
-    return pipeline
+    profile.pipeline().try_plain_post(with_image=False)  # or it could not be left in charge
+    return profile
 
 
 def _outlook(database: Database, pipeline: Pipeline) -> Outlook:
@@ -148,12 +157,21 @@ def _outlook(database: Database, pipeline: Pipeline) -> Outlook:
         t["name"] for t in (current.targets if current else ()) if t["name"] not in kept
     )
     counts = database.rescoring_outlook(model_version=pipeline.version)
-    return Outlook(pipeline.version, dropped_targets=dropped, **counts._asdict())
+    replaced = pipeline.scorer.replaced if isinstance(pipeline.scorer, Together) else ()
+    return Outlook(
+        pipeline.version,
+        counts.possible,
+        counts.text_expired,
+        counts.without_consent,
+        dropped,
+        replaced,
+    )
 
 
 def _catch_up(database: Database, keys: Keyring, pipeline: Pipeline, progress: Progress) -> Change:
     run = Run.start(database, "rescoring", pipeline.version)
     total = database.rescoring_outlook(model_version=pipeline.version).possible
     follow(progress, "Re-scoring", rescoring.rescore(database, keys, run, pipeline), total)
-    database.adopt_promoted()
+    pass_gate(database, run.id)
+    tidy(database)
     return Change(pipeline.version, run.id, close_run(database, keys, run.id).problems)

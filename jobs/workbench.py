@@ -14,7 +14,6 @@ from firstlight.core.settings import Settings
 from firstlight.jobs.choosing import CONFIGURED, choosing, spec_of
 from firstlight.jobs.evaluation import save_report
 from firstlight.models import ngrams, own
-from firstlight.models.folder import SPEC
 from firstlight.models.hub import Base
 from firstlight.processing.pipeline import BATCH_IMAGES, Pipeline, Preparer
 from firstlight.processing.profiles import Profile
@@ -50,7 +49,9 @@ def train_own(
     """Write a model folder, with a report on the authors that were held out."""
     if not families or not set(families).issubset(own.FAMILIES):
         raise FirstlightError(f"a family must be one of {', '.join(own.FAMILIES)}")
-    if (out / SPEC).exists() and (out / "report.json").exists():
+    if (spec := spec_of(str(out))) and (
+        spec.kind not in own.KINDS or (out / "report.json").exists()
+    ):
         raise FirstlightError(f"{out} already holds a model. Delete it, or choose another --out.")
     file = read_labelled(path, columns)
     preparer = Profile(settings).preparer
@@ -97,13 +98,15 @@ def evaluate_own(
     }
     authors = splitting.authors(records).tolist()
     known = {
-        a for a, row in zip(authors, records, strict=True) if splitting.fingerprint(row) in seen
+        a for a, row in zip(authors, records, strict=True) if splitting.fingerprints(row) & seen
     }
     has_tests = any(row.split == "test" for row in records)
     offered = [i for i, row in enumerate(records) if row.split == "test" or not has_tests]
     unseen = [index for index in offered if authors[index] not in known]
     if not unseen:
-        raise BadInputError(f"{path.name}: the model was trained on every author in it")
+        raise BadInputError(
+            f"{path.name}: the model was trained on every author, or author's id, in it"
+        )
 
     trials: list[Trial] = []
     prepared: dict[str, list[Sample]] = {}
@@ -159,7 +162,7 @@ def _samples(
             file.problems.extend(p for p in media.problems if p not in file.problems)
             contents.append(Content(row.record.text, tuple(media.images)))
         samples += [
-            Sample(post, file.labels[i], authors[i], splitting.fingerprint(file.rows[i].record))
+            Sample(post, file.labels[i], authors[i], splitting.fingerprints(file.rows[i].record))
             for i, post in zip(rows[start : start + size], preparer.prepare(contents), strict=True)
         ]
     return samples

@@ -70,6 +70,10 @@ class NameTagger:
             for words, found in self._read(texts)
         ]
 
+    def is_common(self, word: str) -> bool:
+        """Whether the base model met it often enough to give it a token of its own."""
+        return len(self._encoder.vocabulary.ids(word)) == 1
+
     def _read(self, texts: Sequence[str]) -> list[tuple[list[Span], Logits]]:
         vocabulary = self._encoder.vocabulary
         split = [split_words(vocabulary, text) for text in texts]

@@ -20,6 +20,10 @@ class Together:
         return [target for target in self.base.targets if target.name not in taken]
 
     @property
+    def replaced(self) -> tuple[str, ...]:
+        return tuple(target.name for target in self.base.targets if target not in self._left)
+
+    @property
     def targets(self) -> list[Target]:
         return [*self._left, *self.own.targets]
 

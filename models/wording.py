@@ -31,7 +31,7 @@ _WORDS = {word: neutral for neutral, words in _NEUTRAL.items() for word in words
 _GENDERED = re.compile(rf"\b(?:{'|'.join(_WORDS)})\b|(?<=\b\d\d)[mf]\b")
 _GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[AI]\b)")  # as some collectors join a title
 _REPEATED_SYMBOL = re.compile(r"([^\x00-\u2000])\1+")
-_SENTENCE = re.compile(r"\S.*?(?:[.!?]+[\"')]*(?=\s)|$)", re.MULTILINE)
+_SENTENCE = re.compile(r"\S.*?(?:(?<![.!?])[.!?]+[\"')]*(?=\s)|$)", re.MULTILINE)
 
 
 @dataclass(frozen=True, repr=False)

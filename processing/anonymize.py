@@ -35,31 +35,40 @@ _ADDRESS_PARTS = re.compile(r"<ADDRESS>(?:[,.#\s]{1,4}(?:<ADDRESS>|<PLACE>|\d{1,
 def anonymize(
     texts: Sequence[str], tagger: NameTagger, known: Sequence[Sequence[str]] | None = None
 ) -> list[str]:
-    """`known` gives, for each text, its writer's own names and handles."""
+    """`known` gives, for each text, its writer's own name, and their handles each after an @."""
     known = known or [()] * len(texts)
-    masked = [_mask_whole(mask_patterns(text), own) for text, own in zip(texts, known, strict=True)]
+    masked = list(map(_mask_whole, map(mask_patterns, texts), known))
     return [
-        _joined(_mask(text, names | _own_words(text, own)))
+        _joined(_mask(text, _unless_clinical(text, names) | _own_words(text, own, tagger)))
         for text, names, own in zip(masked, tagger.find(masked), known, strict=True)
     ]
 
 
 def _mask_whole(text: str, known: Sequence[str]) -> str:
-    """A full name or a handle, such as "hope young", "#HopeYoung" or "hope_07"."""
+    """A full name, or a handle of several parts. "dead_inside" is one, and "dead inside" is not."""
     for name in known:
-        parts = [re.escape(part) for part in re.findall(r"[^\W_]+", name)]
-        if parts and not _WORD.fullmatch(name):
-            kind = "<PERSON>" if " " in name else "<HANDLE>"
-            whole = rf"(?<![\w<])_*{'[ ._-]{0,2}'.join(parts)}[\d_]*(?![\w>])"
+        if not _WORD.fullmatch(name.lstrip("@")) and (parts := re.findall(r"[^\W_]+", name)):
+            kind, between = (
+                ("<HANDLE>", "[._-]{0,2}") if name[0] == "@" else ("<PERSON>", "[ ._-]{0,2}")
+            )
+            whole = rf"(?<![\w<])_*{between.join(parts)}[\d_]*(?![\w>])"
             text = re.sub(whole, kind, text, flags=re.IGNORECASE)
     return text
 
 
-def _own_words(text: str, known: Sequence[str]) -> dict[Span, str]:
-    plain = [name for name in known if " " in name or _WORD.fullmatch(name)]
-    own = {_folded(word) for name in plain for word in _WORD.findall(name)} - _ALSO_WORDS
-    words = _WORD.finditer(text) if own else ()
-    return {word.span(): "person" for word in words if _folded(word[0]) in own}
+def _own_words(text: str, known: Sequence[str], tagger: NameTagger) -> dict[Span, str]:
+    own = {}
+    for name in known:
+        if name[0] != "@":
+            own |= {_folded(word): "person" for word in _WORD.findall(name)}
+        elif not tagger.is_common(name[1:]):  # whoever is "empty" online must be able to say it
+            own[_folded(name[1:])] = "handle"
+    words = ((w.span(), _folded(w[0])) for w in (_WORD.finditer(text) if own else ()))
+    return {span: own[word] for span, word in words if word in own and word not in _ALSO_WORDS}
+
+
+def _unless_clinical(text: str, names: dict[Span, str]) -> dict[Span, str]:
+    return {span: kind for span, kind in names.items() if not _CLINICAL.fullmatch(text, *span)}
 
 
 def _folded(word: str) -> str:
@@ -71,8 +80,7 @@ def _mask(text: str, names: dict[Span, str]) -> str:
     placeholders = {found.start() + 1 for found in PLACEHOLDER.finditer(text)}
     pieces, done = [], 0
     for (start, end), kind in sorted(names.items()):
-        spared = start in placeholders or _CLINICAL.fullmatch(text, start, end)
-        if not spared:
+        if start not in placeholders:
             pieces += [text[done:start], f"<{kind.upper()}>" * (start >= done)]
             done = max(done, end)
     return "".join(pieces) + text[done:]

@@ -43,24 +43,25 @@ def find(database: Database, role: str) -> Any:
     return next((row for row in database.model_versions() if getattr(row, role)), None)
 
 
-def chosen_settings(settings: Settings, version: Any) -> Settings:
-    return Settings(**dict(settings) | version.choice["settings"])
+def as_chosen(settings: Settings, version: Any) -> Profile:
+    if not version.choice:
+        raise FirstlightError(f"version {version.id} was built by a program, and not from settings")
+    heads = HEADS.validate_python(version.choice["heads"])
+    return Profile(Settings(**dict(settings) | version.choice["settings"]), heads)
 
 
 def rebuild(settings: Settings, version: Any) -> Profile:
-    cause = "its folder, its base model or Firstlight itself has changed"
     try:
-        if version.choice:
-            heads = HEADS.validate_python(version.choice["heads"])
-            profile = Profile(chosen_settings(settings, version), heads)
-            if profile.pipeline().version == version.id:
-                return profile
+        profile = as_chosen(settings, version)
+        if profile.pipeline().version == version.id:
+            return profile
+        cause = (
+            "its models or Firstlight itself have changed. `firstlight model promote "
+            f"{version.id}` goes on with them as they now are"
+        )
     except FirstlightError as error:
-        cause = str(error)
-    raise FirstlightError(
-        f"model version {version.id} can no longer be built: {cause}. Put it back, or choose "
-        "another with `firstlight model promote` or `firstlight model shadow`."
-    )
+        cause = f"{error}. Put it back, or promote another"
+    raise FirstlightError(f"model version {version.id} can no longer be built: {cause}.")
 
 
 def in_force(settings: Settings, database: Database) -> Profile:

@@ -23,6 +23,10 @@ _ACTIONS = {
     "retention": "retention applied",
     "link reddit": "Reddit account linked",
     "unlink reddit": "Reddit account unlinked",
+    "identify": "pseudonym linked to its roster id",
+    "snapshot": "snapshot taken",
+    "release": "held run released",
+    "calibrate": "model calibrated on questionnaires",
     "rotate key": "master key replaced",
 }
 

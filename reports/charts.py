@@ -12,6 +12,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from firstlight.reports.metrics import Estimate
 from firstlight.reports.page import Chart
 
 _STYLE: Any = {
@@ -54,6 +55,32 @@ def bars(title: str, counts: Mapping[str, float], x: str) -> Chart:
         axes.invert_yaxis()
 
     return _chart(title, draw, (6, 1 + 0.3 * len(counts)))
+
+
+def intervals(title: str, estimates: Mapping[str, Estimate], x: str, band: float = 0) -> Chart:
+    """`band` shades that much on each side of zero."""
+
+    def draw(axes: Axes) -> None:
+        values, lows, highs = np.transpose([(e.value, e.low, e.high) for e in estimates.values()])
+        axes.axvspan(-band, band, color="#e4e8ee")
+        axes.hlines(range(len(values)), lows, highs)
+        axes.plot(values, range(len(values)), "o")
+        axes.set_yticks(range(len(values)), map(_short, estimates))
+        axes.set(xlabel=x, ylim=(len(values) - 0.5, -0.5))
+
+    return _chart(title, draw, (6 if band else 2.9, 0.9 + 0.28 * len(estimates)))
+
+
+def histograms(title: str, samples: Mapping[str, Any]) -> Chart:
+    def draw(axes: Axes) -> None:
+        top = np.quantile(np.concatenate(list(samples.values())), 0.99)
+        for name, values in samples.items():
+            weights = np.full(len(values), 1 / len(values))
+            axes.hist(values.clip(max=top), 20, (0, top), weights=weights, alpha=0.5, label=name)
+        axes.set(ylabel="share of posts")
+        axes.legend(frameon=False)
+
+    return _chart(title, draw, (3.8, 2.4))
 
 
 def confusion(title: str, table: Any, down: Sequence[str], across: Sequence[str]) -> Chart:

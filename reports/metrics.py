@@ -1,13 +1,12 @@
 """How good a model's answers are. Intervals resample authors, whose posts are alike."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 
 RESAMPLES = 1000
 BINS = 10
@@ -32,11 +31,12 @@ class Estimate:
         return f"{self.value:{form}} ({self.low:{form}} to {self.high:{form}})"
 
 
-def share(count: int, total: int) -> Estimate:
+def share(count: float, total: int) -> Estimate:
     """With Wilson's interval, which unlike a bootstrap is not empty at a count of zero."""
-    return Estimate(
-        count / total, *map(float, binomtest(count, total).proportion_ci(method="wilson"))
-    )
+    value, weight = float(count / total), 1.96**2 / total
+    reach = (weight * max(value * (1 - value), 0) + weight**2 / 4) ** 0.5
+    low, high = ((value + weight / 2 + side * reach) / (1 + weight) for side in (-1, 1))
+    return Estimate(value, max(low, 0), min(high, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,11 +142,30 @@ def assess(answers: Answers, prevalence: float) -> dict[str, Estimate]:
         return {name: share(int(np.sum(answers.chosen == hits)), len(answers.truth))}
     whole = answers.measures(np.ones(len(answers.truth)), prevalence)
     resampled = [answers.measures(weights, prevalence) for weights in answers.weightings()]
-    return {
+    found = {
         name: Estimate.among(value, np.array([each[name] for each in resampled]))
         for name, value in whole.items()
         if np.isfinite(value)
     }
+    return found | _never_certain(found, answers, prevalence)
+
+
+def _never_certain(
+    found: dict[str, Estimate], answers: Answers, prevalence: float
+) -> dict[str, Estimate]:
+    """With no error in the sample there is none in any resample, and that rules out nothing."""
+    truth, authors = answers.truth, answers.authors
+    among = {"false_alarms": truth == 0, "recall": truth > 0, "precision": answers.chosen > 0}
+    wider = {}
+    for name in found.keys() - {"excess_ece", "true_flags"}:
+        if found[name].low == found[name].high and found[name].value in (0, 1):
+            people = len(set(authors[among[name]] if answers.binary and name in among else authors))
+            wider[name] = share(found[name].value * people, people) if people else Estimate(0, 0, 1)
+    if "false_alarms" in wider and "true_flags" in found:
+        true = prevalence * (found | wider)["recall"].low
+        least = true / (true + (1 - prevalence) * wider["false_alarms"].high)
+        wider["true_flags"] = replace(found["true_flags"], low=min(least, found["true_flags"].low))
+    return wider
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal
@@ -35,11 +36,15 @@ class Page:
     sections: Sequence[Section]
     tone: Literal["neutral", "good", "bad"] = "neutral"
 
-    def save(self, path: Path) -> Path:
+    @cached_property
+    def html(self) -> str:
         from jinja2 import Environment
 
         source = (files("firstlight.reports") / "page.html").read_text("utf-8")
         template = Environment(autoescape=True, trim_blocks=True).from_string(source)
+        return template.render(page=self, made=datetime.now(UTC))
+
+    def save(self, path: Path) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(template.render(page=self, made=datetime.now(UTC)), encoding="utf-8")
+        path.write_text(self.html, encoding="utf-8")
         return path

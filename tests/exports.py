@@ -97,7 +97,9 @@ def instagram(folder="your_instagram_activity/media"):
         f"{folder}/posts_2.json": {"media": [item("3") | {"creation_timestamp": SECONDS - 9}]},
         f"{folder}/stories.json": {"ig_stories": [item("2.jpg", "kept story")]},
         f"{folder}/recently_deleted_content.json": {
-            "ig_recently_deleted_media": [{"media": [item("2.jpg", "private")]}]
+            "ig_recently_deleted_media": [
+                {"media": [item("2.jpg", "private", creation_timestamp=SECONDS - 99)]}
+            ]
         },
         "your_instagram_activity/comments/post_comments_1.json": [
             {"string_map_data": dutch | time},

@@ -124,7 +124,7 @@ class Study:
             return [tuple(row) for row in cursor] if cursor.description is not None else None
 
     def environment(self):
-        given = {name: value for name, value in self.settings if value is not None}
+        given = {name: value for name, value in self.settings if value not in (None, {})}
         return os.environ | {
             f"FIRSTLIGHT_{name.upper()}": getattr(value, "get_secret_value", value.__str__)()
             for name, value in given.items()

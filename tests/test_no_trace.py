@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import exports
 import typer.main
 from PIL import ExifTags, Image
-from study import ROOT, person, picture, post, write_lines
+from study import ROOT, day, person, picture, post, write_lines
 
 from firstlight.cli.main import app
 from firstlight.core.embedded import BINARIES
@@ -125,6 +125,12 @@ def test_nothing_private_is_left_anywhere(
     run("model shadow", outputs / "model")
     run("model promote", outputs / "model", "--yes")
     run("model rollback", "--yes")
+    results = [{"participant_id": "ana", "taken_at": day(0), "phq9": each} for each in (3, PRIVATE)]
+    run("outcomes import", write_lines(inputs / "results.jsonl", results), status=3)
+    run("release", 1, status=1)
+    run("identify", "--reason", "a test")
+    for command in ("snapshot", "report quality", "report drift", "report fairness"):
+        run(command, "--out", outputs)
     given = run("export", "ana", for_its_owner=True).encode()
     assert set(traces(given)) >= {NAME.encode(), ACCOUNT.encode()}
     for command in ("status", "doctor", "consent list", "model list", "reddit list", "rotate-key"):

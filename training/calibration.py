@@ -12,6 +12,9 @@ from firstlight.models.binary import Logits
 from firstlight.models.folder import Head
 from firstlight.training.corpus import Labelled
 
+GRAVE = ("depression", "suicide_risk")
+ORDINARY_FLAGGED = 0.04
+
 
 def fit_heads(
     names: Sequence[str], logits: Logits, rows: Sequence[Labelled], *, must_rank: bool = True
@@ -26,11 +29,20 @@ def fit_heads(
         known = [index for index in known if np.isfinite(logits[index, column])]
         if known:
             labels = [round(rows[index].labels[name]) for index in known]
-            heads.append(_fit_head(name, logits[known, column].tolist(), labels, must_rank))
+            weights = [rows[index].weight for index in known]
+            heads.append(
+                _fit_head(name, logits[known, column].tolist(), labels, weights, must_rank)
+            )
     return heads
 
 
-def _fit_head(name: str, logits: Sequence[float], labels: Sequence[int], must_rank: bool) -> Head:
+def _fit_head(
+    name: str,
+    logits: Sequence[float],
+    labels: Sequence[int],
+    weights: Sequence[float],
+    must_rank: bool,
+) -> Head:
     """Platt scaling, with a threshold of half the best F1.
 
     For calibrated probabilities that threshold gives the best F1, and on few rows it is far
@@ -38,7 +50,7 @@ def _fit_head(name: str, logits: Sequence[float], labels: Sequence[int], must_ra
     """
     if len(set(labels)) < 2:
         raise FirstlightError(f"calibrating {name} needs both positive and negative posts")
-    fitted = LogisticRegression(C=100).fit(np.reshape(logits, (-1, 1)), labels)
+    fitted = LogisticRegression(C=100).fit(np.reshape(logits, (-1, 1)), labels, weights)
     if fitted.coef_[0, 0] <= 0:
         if not must_rank:
             return Head(name=name, slope=0, intercept=round(float(logit(np.mean(labels))), 4))
@@ -46,7 +58,7 @@ def _fit_head(name: str, logits: Sequence[float], labels: Sequence[int], must_ra
             f"the model ranks these posts for {name} no better than chance, so there is nothing "
             "to calibrate. Check the labels, or train it."
         )
-    precision, recall, _ = precision_recall_curve(labels, logits)
+    precision, recall, _ = precision_recall_curve(labels, logits, sample_weight=weights)
     best_f1 = np.max(2 * precision * recall / (precision + recall).clip(min=1e-9))
     return Head(
         name=name,
@@ -54,3 +66,22 @@ def _fit_head(name: str, logits: Sequence[float], labels: Sequence[int], must_ra
         intercept=round(float(fitted.intercept_[0]), 4),
         threshold=round(float(best_f1 / 2), 4),
     )
+
+
+def sparing_the_ordinary(
+    heads: Sequence[Head], logits: Logits, rows: Sequence[Labelled]
+) -> list[Head]:
+    """Raise the thresholds of the grave conditions together, until few ordinary posts are flagged."""
+    ordinary = logits[[row.ordinary for row in rows]]
+    grave = {column: head for column, head in enumerate(heads) if head.name in GRAVE}
+    excess = [
+        max(head.probability(row[column]) - head.threshold for column, head in grave.items())
+        for row in ordinary.tolist()
+    ]
+    rise = max(float(np.quantile(excess, 1 - ORDINARY_FLAGGED)), 0) if excess else 0
+    return [
+        head.model_copy(update={"threshold": round(head.threshold + rise, 4)})
+        if head.name in GRAVE
+        else head
+        for head in heads
+    ]

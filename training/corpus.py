@@ -48,6 +48,7 @@ class Labelled:
     text: str
     labels: Labels
     ordinary: bool = False
+    weight: float = 1  # in calibration, so that a person's many posts can count as one
 
 
 def read_rows(data: Path, name: str, split: str | None) -> list[Row]:

@@ -10,9 +10,8 @@ from firstlight.reports.evaluation import Figure, Trial
 from firstlight.reports.metrics import share
 from firstlight.training import behaviours, name_checks
 from firstlight.training.answers import answers, flagged, result_of, scored
+from firstlight.training.calibration import GRAVE
 from firstlight.training.corpus import SEVERITY, SOURCES, Row, read_rows
-
-_GRAVE = ("depression", "suicide_risk")
 
 
 @dataclass(frozen=True)
@@ -71,13 +70,13 @@ def try_model(name: str, pipeline: Pipeline, data: Path, split: str, sets: Seque
                 found[f"{source}: {task.target}"] = each
         is_ordinary = _ORDINARY.get(source, lambda row: False)
         ordinary = [each for row, each in zip(rows, scores, strict=True) if is_ordinary(row)]
-        if ordinary and targets.keys() >= set(_GRAVE):
+        if ordinary and targets.keys() >= set(GRAVE):
             rates = {
                 f"flagged for {' or '.join(grave)}": share(
                     sum(any(flagged(each, c) for c in grave) for each in ordinary), len(ordinary)
                 )
-                for grave in (_GRAVE, _GRAVE[:1], _GRAVE[1:])
+                for grave in (GRAVE, GRAVE[:1], GRAVE[1:])
             }
-            unscored = sum(result_of(each, _GRAVE[0]) is None for each in ordinary)
+            unscored = sum(result_of(each, GRAVE[0]) is None for each in ordinary)
             checks.append(Figure(f"{source}: ordinary posts", name, len(ordinary), unscored, rates))
     return Trial(name, pipeline.version, found, checks)

@@ -22,8 +22,9 @@ _AUTHORS = ("author", "author_id", "participant_id", "user", "user_id", "usernam
 _LABELS = ("label", "labels", "class")
 _SPLITS = {"train": "train", "training": "train", "test": "test"}
 _SPLITS |= dict.fromkeys(["validation", "valid", "val", "dev"], "validation")
-_UNKNOWN = ("", "na", "n/a", "nan", "null", "?")
-_SEPARATOR = re.compile(r"[;|,]")
+_UNKNOWN = ("", "na", "n/a", "nan", "null", "?", "-")
+_SEPARATOR = re.compile(r"[;|]")
+_NUMBER = re.compile(r"(-?\d+)(?:[.,]0+)?")
 
 
 def _split(cell: object) -> str:
@@ -47,7 +48,10 @@ class LabelledRow(Record):
     @property
     def writer(self) -> str | None:
         given = (self.author, *(self.cells.get(column) for column in _AUTHORS))
-        return next((str(each).strip().casefold() for each in given if each is not None), None)
+        names = (
+            str(each).strip().casefold().removesuffix(".0") for each in given if each is not None
+        )
+        return next((name for name in names if name not in (*_UNKNOWN, "[deleted]")), None)
 
 
 @dataclass(frozen=True)
@@ -99,14 +103,18 @@ def read_labelled(path: Path, columns: Columns, expected: Sequence[Target] = ())
 
 def _plain(word: object) -> str:
     """So that "Major depression" and "major_depression " are one label, and 2.0 is 2."""
-    return re.sub(r"[\s_=-]+", "_", re.sub(r"^(\d+)\.0$", r"\1", str(word).strip().casefold()))[:80]
+    written = str(word).strip().casefold()
+    number = _NUMBER.fullmatch(written)
+    return number[1] if number else re.sub(r"[\s_=-]+", "_", written)[:80]
 
 
 def _words(cell: object) -> list[str] | None:
-    if cell is None or str(cell).strip().lower() in _UNKNOWN:
+    written = str("" if cell is None else cell).strip()
+    if written.lower() in _UNKNOWN:
         return None
-    parts = cell if isinstance(cell, list) else _SEPARATOR.split(str(cell).strip("[] "))
-    return [word for part in parts if (word := _plain(str(part).strip(" '\"")))]
+    if not isinstance(cell, list):  # a comma parts labels only in a list that was saved as text
+        cell = written[1:-1].split(",") if written[0] == "[" else _SEPARATOR.split(written)
+    return [word for part in cell if (word := _plain(str(part).strip(" '\"")))]
 
 
 def _targets(
@@ -114,11 +122,20 @@ def _targets(
 ) -> tuple[list[Target], list[Labels]]:
     rows = list(map(_words, cells))
     seen = sorted({word for words in rows for word in words or ()})
+    if not seen or len(seen) > MAX_OUTPUTS:
+        raise BadInputError(f"{name} has {len(seen)} classes, and may have from 2 to {MAX_OUTPUTS}")
     known = expected.get(name)
-    several = any(isinstance(cell, list) for cell in cells) or any(len(w or ()) > 1 for w in rows)
+    several = any(
+        str(cell).startswith("[") or len(w or ()) > 1 for cell, w in zip(cells, rows, strict=True)
+    )
+    if several and set(seen) <= {"0", "1"}:
+        raise BadInputError(
+            f"{name} has lists of 0 and 1. Give each label a column, or list their names"
+        )
     if several or (not known and set(seen) & expected.keys()):
         names = sorted({*seen} - {"none"})
-        rows = [[] if cell is None else words for cell, words in zip(cells, rows, strict=True)]
+        # Where cells list labels, a blank one lists none.
+        rows = [[] if several and cell is None else w for cell, w in zip(cells, rows, strict=True)]
         return [Target(each) for each in names], [
             {} if words is None else {each: float(each in words) for each in names}
             for words in rows

@@ -1,4 +1,4 @@
-"""Sentences with people and places marked, from the public sets that docs/models.md lists."""
+"""Sentences with people and places marked, from the public sets that docs/data.md lists."""
 
 import json
 import re

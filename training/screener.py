@@ -11,7 +11,7 @@ from firstlight.models.screener import Screener
 from firstlight.models.windows import Vocabulary
 from firstlight.processing.pipeline import Preparer
 from firstlight.training import corpus, teacher
-from firstlight.training.calibration import fit_heads
+from firstlight.training.calibration import fit_heads, sparing_the_ordinary
 from firstlight.training.corpus import HEADS, TARGETS, Labelled
 from firstlight.training.mixing import Mixer
 from firstlight.training.network import BASE, Network, fine_tune
@@ -67,5 +67,5 @@ def train_screener(
     log.info("calibrating the int8 model")
     screener = Screener(ModelFolder(out, spec), mirror)
     logits = screener.logits([PreparedPost(text=row.text) for row in held_out])
-    heads = fit_heads(HEADS, logits, held_out)
+    heads = sparing_the_ordinary(fit_heads(HEADS, logits, held_out), logits, held_out)
     spec.model_copy(update={"heads": tuple(heads), "training": asdict(history)}).save(out)

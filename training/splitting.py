@@ -18,10 +18,12 @@ SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}
 _DISTINCTIVE = 24
 
 
-def fingerprint(row: LabelledRow) -> int:
+def fingerprints(row: LabelledRow) -> set[int]:
+    """Short hashes of its content and, if it has one, of its author."""
     words = re.sub(r"\W+", "", row.text.casefold()) or row.text
-    whose = row.writer if len(words) < _DISTINCTIVE else None
-    return int.from_bytes(hashlib.sha256(repr((words, row.media, whose)).encode()).digest()[:6])
+    content = words, row.media, row.writer if len(words) < _DISTINCTIVE else None
+    keys = (repr(key).encode() for key in (content, row.writer) if key)
+    return {int.from_bytes(hashlib.sha256(key).digest()[:6]) for key in keys}
 
 
 def authors(rows: Sequence[LabelledRow]) -> NDArray[np.int64]:
@@ -30,7 +32,7 @@ def authors(rows: Sequence[LabelledRow]) -> NDArray[np.int64]:
     links = [
         (index, first.setdefault(key, index))
         for index, row in enumerate(rows)
-        for key in (fingerprint(row), row.writer or fingerprint(row))
+        for key in fingerprints(row)
     ]
     graph = coo_array((np.ones(len(links)), np.transpose(links)), (len(rows), len(rows)))
     return np.asarray(connected_components(graph, directed=False)[1])

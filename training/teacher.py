@@ -39,7 +39,7 @@ _FOLDS = 5
 def soften(rows: Sequence[Labelled], mirror: Path | None, out: Path) -> list[Labelled]:
     """The same rows, each label for a condition halfway to the teacher's probability."""
     texts = [wording.reword(row.text) for row in rows]
-    meanings = scale(_embed(texts, mirror, out))
+    meanings = scale(_embed(texts, mirror, out).astype(float))
     words = TfidfVectorizer(ngram_range=(1, 2), min_df=3, sublinear_tf=True).fit_transform(texts)
     softened = [dict(row.labels) for row in rows]
     folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)

@@ -38,7 +38,7 @@ class Sample:
     post: PreparedPost
     labels: Labels
     author: int
-    fingerprint: int
+    fingerprints: set[int]
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,9 @@ def train(
     )
     task = Task(targets, _part(fitted, names), _part(held_out, names))
     in_english = sum(english.foreign(sample.post) for sample in fitted) < len(fitted) / 20
-    seen = np.unique([sample.fingerprint for sample in sides["train"] + sides["validation"]])
+    seen = np.unique(
+        [n for sample in sides["train"] + sides["validation"] for n in sample.fingerprints]
+    )
 
     def finish(spec: Spec, folder: Path) -> None:
         spec = spec.model_copy(update={"english_only": in_english})
@@ -108,7 +110,7 @@ def _check_counts(targets: tuple[Target, ...], sides: dict[str, list[Sample]]) -
 
 
 def seen_by(folder: Path) -> set[int]:
-    """Fingerprints of the posts that a model was fitted or calibrated on."""
+    """Fingerprints of the posts and authors that a model was fitted or calibrated on."""
     return set(load_file(folder / SEEN)["seen"].tolist()) if (folder / SEEN).exists() else set()
 
 

@@ -25,21 +25,26 @@ HIDDEN = (".", "~$", "__MACOSX")
 
 @dataclass(frozen=True, repr=False)
 class Member:
-    """`part` is the ZIP that it came in, or the folder."""
+    """`part` is the ZIP that it came in, or the entry of the folder that it lies under."""
 
     part: Path
     path: PurePosixPath
     size: int
     packed_size: int
     open: Callable[[], IO[bytes]]
+    zipped: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.part if self.zipped else self.part.parent}/{self.path}"
 
 
 @dataclass(repr=False)
 class Archive:
-    """`claimed` gathers the parts in which a reader has found something of its own."""
+    """`claimed` gathers the files that a reader has taken for its own."""
 
     members: dict[str, Member]
-    claimed: set[Path] = field(default_factory=set)
+    claimed: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self._by_name = defaultdict(list)
@@ -52,13 +57,15 @@ class Archive:
         return sorted(name for name in self.members if ending.search(name))
 
     def claim(self, name: str) -> None:
-        self.claimed.add(self.members[name].part)
+        self.claimed.add(name)
 
     def locate(self, ending: str, near: str) -> str:
         """The file that a list at `near` means by a path. It may be in another part."""
         found = [n for n in self._by_name[ending.rpartition("/")[2]] if n.endswith(f"/{ending}")]
         steps = set(near.split("/"))
-        return max(found, key=lambda name: len(steps.intersection(name.split("/"))), default="")
+        best = max(found, key=lambda name: len(steps.intersection(name.split("/"))), default="")
+        self.claimed.update(filter(None, [best]))
+        return best
 
     def media(self, name: str) -> bytes:
         if name not in self.members:
@@ -141,11 +148,13 @@ def open_archive(root: Path, files: list[Path]) -> Iterator[Archive]:
                 members += _zipped(path, stack)
             else:
                 size, inside = path.stat().st_size, PurePosixPath(path.relative_to(root))
-                members.append(Member(root, inside, size, size, partial(path.open, "rb")))
+                members.append(
+                    Member(root / inside.parts[0], inside, size, size, partial(path.open, "rb"))
+                )
             _check_count(len(members))
         if sum(member.size for member in members) > MAX_BYTES:
             raise BadInputError(f"unpacks to more than the limit of {MAX_BYTES // 2**30} GB")
-        yield Archive({f"{member.part}/{member.path}": member for member in members})
+        yield Archive({member.name: member for member in members})
 
 
 def _zipped(path: Path, stack: ExitStack) -> list[Member]:
@@ -154,7 +163,7 @@ def _zipped(path: Path, stack: ExitStack) -> list[Member]:
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise BadInputError("has a ZIP that is cut short or damaged; download it again") from None
     return [
-        Member(path, inside, info.file_size, info.compress_size, partial(zipped.open, info))
+        Member(path, inside, info.file_size, info.compress_size, partial(zipped.open, info), True)
         for info in zipped.infolist()
         for inside in [PurePosixPath(info.filename.replace("\\", "/").lstrip("/"))]
         if not info.is_dir() and not any(step.startswith(HIDDEN) for step in inside.parts)

@@ -55,6 +55,7 @@ def _read(reading: Reading) -> Iterator[Offered]:
 DISCORD = Platform(
     "discord",
     _read,
+    top=r"[^/]+/c?\d+/channel\.json",
     signs=r"[^/]+/user\.json|(messages|servers)/index\.json",
     request='Under "Data & Privacy" request the data with Messages ticked, and donate the whole '
     "ZIP. Only messages in servers are taken.",

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from firstlight.ingest.exports.reading import Found, Platform, Reading
+from firstlight.ingest.exports.reading import Found, Platform, Reading, timed_id
 from firstlight.ingest.posts_file import LeftOut, Offered
 
 _POSTS = r"(posts(_\d+)?|reels|stories|archived_posts|igtv_videos)\.json"
@@ -77,6 +77,12 @@ def _read(reading: Reading) -> Iterator[Offered]:
             "media": [archive.locate(entry["path"], name) or "?"],
         }
 
+    def deleted(entry: Any) -> Iterator[Found]:
+        moment = entry.get("creation_timestamp") or entry["media"][0]["creation_timestamp"]
+        yield reading.deleted(timed_id("post", moment))
+
+    for name in archive.find(r"recently_deleted_content\.json"):
+        yield from reading.file(name, partial(entries, name), deleted)
     for name in archive.find(_POSTS):
         if re.search(r'"(creation_timestamp|uri)"', archive.start(name)):
             yield from reading.file(name, partial(entries, name), partial(post, name))
@@ -90,6 +96,7 @@ def _read(reading: Reading) -> Iterator[Offered]:
 INSTAGRAM = Platform(
     "instagram",
     _read,
+    top=r"(your_instagram_activity|content|media)/.*|media\.json",
     signs=r"your_instagram_activity/.*|(content|media)/posts_1\.html|media/posts/\d{6}/.*",
     request='In Accounts Center choose "Download your information", with Content (or Media) and '
     "Comments, in the format JSON and not HTML. Donate every ZIP of it.",

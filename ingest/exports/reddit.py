@@ -13,11 +13,14 @@ _KINDS = {
     "t3": ["id", "permalink", "date", "subreddit", "title", "body"],
     "t1": ["id", "permalink", "date", "subreddit", "parent", "body"],
 }
-# What tools that wipe a history leave in its place.
+# The whole of what two common tools leave when they wipe a history. A mere likeness must not count.
 _WIPED = re.compile(
-    r"\[deleted\]$|.*(mass (deleted|edited)|anonymized) with \W?redact|.*overwritten by .*script",
+    r"\[deleted\]\Z"
+    r"|.*this post was mass (deleted and anonymized|edited) with \W?redact"
+    r"|this comment has been overwritten by (an|this) \W?open source script",
     re.IGNORECASE | re.DOTALL,
 )
+_PICTURED = re.compile(r"redd\.it/|reddit\.com/gallery/")
 
 
 def is_deleted(title: str, body: str) -> bool:
@@ -49,7 +52,10 @@ def _read(reading: Reading) -> Iterator[Offered]:
         elif row.get("url", "").startswith("/r/") and row["id"] not in row["url"] and not body:
             yield LeftOut("reposts")
         else:
-            yield {"post_id": fullname, "created_at": row["date"], "text": text_of(title, body)}
+            cells = {"post_id": fullname, "created_at": row["date"], "text": text_of(title, body)}
+            if pictured := _PICTURED.search(f"{row.get('url')} {row.get('media')}"):
+                yield LeftOut("pictures that the export only links to")
+            yield cells | {"partial": bool(pictured)}
 
     for name in archive.find(r"[^/]*\.csv"):
         header = set(re.findall(r"\w+", archive.start(name).lower().partition("\n")[0]))
@@ -60,6 +66,7 @@ def _read(reading: Reading) -> Iterator[Offered]:
 REDDIT = Platform(
     "reddit",
     _read,
+    top=r"[^/]+\.csv",
     signs=r"(post_headers|comment_headers|subscribed_subreddits|post_votes|checkfile)\.csv",
     request="Request the full account history at reddit.com/settings/data-request, and donate the "
     "whole ZIP, with its posts.csv and comments.csv.",

@@ -49,6 +49,7 @@ def _read(reading: Reading) -> Iterator[Offered]:
 SNAPCHAT = Platform(
     "snapchat",
     _read,
+    top=r"(json|memories)/.*",
     signs=r"(memories_history|snap_history|chat_history)\.(json|html)|chat_media/.*",
     request='Under "My Data" tick "Export your Memories" and "Export JSON files", and donate every '
     "ZIP of it. Memories that are only links cannot be used.",

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from firstlight.ingest.exports.reading import Found, Platform, Reading
-from firstlight.ingest.posts_file import LeftOut, Offered
+from firstlight.ingest.exports.reading import Found, Platform, Reading, timed_id
+from firstlight.ingest.posts_file import Offered
 
 # Watch history is a `VideoList` too, so only these exact paths count.
 _OWN = [("post", "posts", "videolist"), ("video", "videos", "videolist")]
@@ -41,7 +41,7 @@ def _read(reading: Reading) -> Iterator[Offered]:
     def convert(found: tuple[str, dict[str, Any]]) -> Iterator[Found]:
         kind, entry = found
         if kind == "deleted":
-            yield LeftOut("deleted items")
+            yield reading.deleted(timed_id("post", entry["date"]))
             return
         text = entry.get("title" if kind == "post" else "comment") or ""
         yield {"timed": kind, "created_at": entry["date"], "text": "" if text == "N/A" else text}
@@ -55,6 +55,7 @@ def _read(reading: Reading) -> Iterator[Offered]:
 TIKTOK = Platform(
     "tiktok",
     _read,
+    top="",  # its one file is the whole export
     signs=r"(browsing history|watch history|login history|like list|comments|posts?|videos)\.txt",
     request='Under "Download your data" choose Posts and Comments, in the format JSON and not TXT.',
 )

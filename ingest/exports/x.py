@@ -79,6 +79,7 @@ def _read(reading: Reading) -> Iterator[Offered]:
 X = Platform(
     "x",
     _read,
+    top=r"data/.*",
     signs=r"data/(account|manifest|profile)\.js|your archive\.html|tweets\.csv",
     request='Under "Download an archive of your data" request a new archive, and donate the whole '
     "ZIP, with its data/tweets.js.",

@@ -101,7 +101,8 @@ select
         then case ending.action when 'stop' then 'stopped' else 'completed' end
     end as ended,
     nullif(withdrawal.at, '-infinity') as withdrawn_at,
-    age.of_age_at
+    age.of_age_at,
+    own.occurred_at < age.of_age_at as as_minor
 from participants as person
 cross join (select * from deployment limit 1) as rules
 cross join unnest(enum_range(null::scope)) as scope
@@ -149,11 +150,17 @@ comment on view permissions is
     'covers contains the times of the post and of its last edit. New posts also need ended null.';
 
 create view erasures_due as
-select participant, max(withdrawn_at) + make_interval(days => max(grace_days)) as erase_at
+select participant, make_interval(days => max(grace_days)) + greatest(max(withdrawn_at), (
+    select max(recorded_at) from consent_events as event
+    where event.participant = permissions.participant and action = 'grant'
+)) as erase_at
 from permissions cross join deployment
 where participant in (select participant from consent_events where action = 'withdraw')
 group by participant
-having bool_or(refusal = 'withdrawn') and bool_and(
-    coalesce(refusal, '') in ('withdrawn', 'scope not granted', 'not allowed in this setting')
-);
-comment on view erasures_due is 'Those who have withdrawn all that they had granted.';
+having bool_and(coalesce(
+    refusal in ('scope not granted', 'not allowed in this setting')
+        or (withdrawn_at is not null and refusal <> 'came of age'),
+    false
+));
+comment on view erasures_due is
+    'Those who have withdrawn all that they had granted, and have given no consent since that counts.';

@@ -28,8 +28,10 @@ create table runs (
     kind text not null,
     model_version text references model_versions,
     started_at timestamptz not null default now(),
-    finished_at timestamptz
+    finished_at timestamptz,
+    gate text not null default 'open' check (gate in ('open', 'passed', 'held', 'released'))
 );
+comment on column runs.gate is 'Analysts see its scores once it has passed, or has been released.';
 
 create table revisions (
     id bigint generated always as identity primary key,
@@ -40,6 +42,8 @@ create table revisions (
     platform text not null,
     posted_at timestamptz not null,
     written_at timestamptz not null,
+    landed_at timestamptz not null default now(),
+    length integer not null,
     whole boolean not null,
     scopes scope[] not null,
     used scope[],
@@ -56,6 +60,7 @@ comment on table revisions is 'One row for each distinct content that a post has
 comment on column revisions.post is 'A keyed hash of participant, platform and post id.';
 comment on column revisions.digest is 'A keyed hash of the content.';
 comment on column revisions.words is 'A keyed hash of the text alone.';
+comment on column revisions.length is 'The number of words that were typed.';
 comment on column revisions.whole is 'False if one of its images was set aside at the source.';
 comment on column revisions.scopes is 'The scopes that its content falls under.';
 comment on column revisions.used is 'The scopes that its scores rest on.';
@@ -98,6 +103,7 @@ create table scores (
     primary key (revision, model_version, target),
     constraint result_or_reason check ((reason is null) = (num_nonnulls(probability, label, value) > 0))
 );
+create index on scores (run);
 create trigger append_only before update or delete on scores
 for each row execute function forbid_change();
 comment on column scores.scopes is 'The scopes that this score used.';

@@ -16,14 +16,25 @@ where revision.used <@ array(
 );
 comment on view consented_posts is 'Scored posts, while consent covers every scope that they used.';
 
+create view released_scores as
+select
+    post.id, participant, post, posted_on, platform, length, used, target, experimental, probability,
+    probabilities, flagged, label, value, score.reason, score.model_version, score.run,
+    score.model_version = post.model_version as is_current
+from consented_posts as post
+join scores as score on score.revision = post.id
+where score.run not in (select id from runs where gate in ('open', 'held'));
+comment on view released_scores is 'Their scores by every version, once past the quality gate.';
+
+create view current_scores as
+select participant, post, posted_on, target as condition, probability, flagged, model_version
+from released_scores
+where is_current and flagged is not null and not experimental;
+
 create schema analytics;
 
 -- The barrier keeps an analyst's own functions from seeing rows before consent is checked.
-create view analytics.post_scores with (security_barrier) as
-select participant, post, posted_on, target as condition, probability, flagged, score.model_version
-from consented_posts as post
-join scores as score on (score.revision, score.model_version) = (post.id, post.model_version)
-where flagged is not null and not experimental;
+create view analytics.post_scores with (security_barrier) as select * from current_scores;
 
 comment on view analytics.post_scores is 'The current score of each post and condition.';
 comment on column analytics.post_scores.participant is 'A pseudonym, stable within this deployment.';
@@ -40,10 +51,9 @@ comment on column analytics.post_scores.model_version is 'Names all that shaped 
 create view analytics.further_scores with (security_barrier) as
 select
     participant, post, posted_on, target, experimental, label, probability, probabilities, flagged,
-    value, score.reason, score.model_version
-from consented_posts as post
-join scores as score on (score.revision, score.model_version) = (post.id, post.model_version)
-where flagged is null or experimental;
+    value, reason, model_version
+from released_scores
+where is_current and (flagged is null or experimental);
 
 comment on view analytics.further_scores is
     'The current results that post_scores leaves out: classes, levels and experimental targets.';
@@ -59,3 +69,20 @@ comment on column analytics.further_scores.flagged is 'For a yes-or-no target.';
 comment on column analytics.further_scores.value is 'For a target that is a number.';
 comment on column analytics.further_scores.reason is 'Why this target has no result, if it has none.';
 comment on column analytics.further_scores.model_version is 'As in post_scores.';
+
+create view analytics.score_history with (security_barrier) as
+select
+    participant, post, posted_on, target, probability, flagged, label, model_version, is_current, run
+from released_scores;
+
+comment on view analytics.score_history is 'What every model version made of each post as it now is.';
+comment on column analytics.score_history.participant is 'As in post_scores.';
+comment on column analytics.score_history.post is 'As in post_scores.';
+comment on column analytics.score_history.posted_on is 'As in post_scores.';
+comment on column analytics.score_history.target is 'A condition, or a target of further_scores.';
+comment on column analytics.score_history.probability is 'Of a yes, or of the label.';
+comment on column analytics.score_history.flagged is 'For a yes-or-no target.';
+comment on column analytics.score_history.label is 'For a class or a level.';
+comment on column analytics.score_history.model_version is 'A current, earlier or shadow version.';
+comment on column analytics.score_history.is_current is 'Whether this is the score that counts now.';
+comment on column analytics.score_history.run is 'The run that wrote it.';

@@ -15,19 +15,21 @@ with arrived as (
         json_to_recordset(:revisions) as (
             participant uuid, post uuid, digest uuid, words uuid, platform text,
             posted_at timestamptz, written_at timestamptz, whole boolean, scopes scope[],
-            state text, images integer
+            state text, images integer, length integer
         ),
         unnest(:messages::bytea[])
     ) as arrival (
         participant, post, digest, words, platform, posted_at, written_at, whole, scopes, state,
-        images, message
+        images, length, message
     )
 ), stored as (
     insert into revisions (
-        participant, post, digest, words, platform, posted_at, written_at, whole, scopes, state, run
+        participant, post, digest, words, platform, posted_at, written_at, whole, scopes, state,
+        length, run
     )
     select
-        participant, post, digest, words, platform, posted_at, written_at, whole, scopes, state, :run
+        participant, post, digest, words, platform, posted_at, written_at, whole, scopes, state,
+        length, :run
     from arrived
     returning id, post, digest
 )

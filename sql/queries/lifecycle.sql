@@ -131,3 +131,13 @@ order by id;
 -- name: erased_count()$
 select count(distinct participant) from ledger
 where kind = 'erase' and participant not in (select id from participants);
+
+-- name: is_erased(participant)$
+select exists (select from ledger where participant = :participant and kind = 'erase')
+    and not exists (select from participants where id = :participant);
+
+-- name: note_declined(participant, at)!
+-- So that an older form which said yes, if it is imported later, is already withdrawn.
+insert into ledger (id, at, kind, participant, actor, scopes)
+select gen_random_uuid(), :at, 'withdraw', :participant, 'participant', enum_range(null::scope)
+where not exists (select from ledger where participant = :participant and at = :at);

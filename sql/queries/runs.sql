@@ -6,7 +6,7 @@ update runs set finished_at = now() where id = :run;
 
 -- name: find_run(run)^
 -- The run of that number, or else the last nightly one.
-select id, kind, model_version, started_at, finished_at
+select id, kind, model_version, started_at, finished_at, gate
 from runs
 where id = :run or (:run::bigint is null and kind = 'nightly')
 order by id desc
@@ -55,4 +55,7 @@ order by reason;
 -- name: tidy#
 -- An embedded server is seldom up long enough for autovacuum. Without this the inbox would never
 -- give back its room, and the view would be planned for empty tables: 50 times slower.
-vacuum (analyze, skip_locked) deployment, inbox, participants, consent_events, revisions, scores;
+vacuum (analyze, skip_locked) deployment, inbox, participants, consent_events, revisions, scores, runs;
+
+-- name: tidy_totals#
+vacuum (analyze, skip_locked) stored_weeks, stored_coverage, stale_totals;

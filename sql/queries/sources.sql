@@ -77,3 +77,6 @@ select item.post, fullname, written_at, coalesce(whole, false) as whole
 from reddit_items as item
 left join revisions on revisions.post = item.post and state <> 'superseded'
 where item.participant = :participant;
+
+-- name: register_state()$
+select max(id) from consent_events;

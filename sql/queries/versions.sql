@@ -61,7 +61,7 @@ limit :posts;
 select revision from prepared_posts where revision = any (:revisions::bigint[]) for key share;
 
 -- name: adopt_promoted()!
--- Make the promoted version's scores the current ones, wherever it has any.
+-- Make the promoted version's scores the current ones, wherever it has any past the gate.
 update revisions
 set model_version = promoted.model_version
 from promoted
@@ -69,6 +69,7 @@ where state = 'scored' and revisions.model_version <> promoted.model_version and
     select from scores
     where (revision, scores.model_version) = (revisions.id, promoted.model_version)
         and scores.reason is null
+        and scores.run not in (select id from runs where gate in ('open', 'held'))
 );
 
 -- name: compare_versions(candidate)

@@ -89,10 +89,19 @@ def test_help_imports_nothing_heavy():
 def test_the_demo_keeps_to_its_own_home(study):
     result = study.command("demo", "--home", study.folder / "demo")
     assert result.returncode == 0, result.stderr
-    for words in ("model-written", "no guardian consent", "withdrawn", "damaged", "Next, try"):
+    for words in (
+        "model-written",
+        "no guardian consent",
+        "withdrawn",
+        "damaged",
+        "Drift in",
+        "Next, try",
+    ):
         assert words in result.stdout
 
     demo = study.using(home=study.folder / "demo", database_url=None)
-    assert demo.account()["scored", ""] == demo.visible_posts() == 13
+    assert demo.account()["scored", ""] == demo.visible_posts() == 13 + 52 * 8
+    reports = (study.folder / "demo" / "reports").glob("*.html")
+    assert [path.read_text().count("<img") > 0 for path in reports] == [True] * 3
     assert study.owner("select count(*) from participants") == [(0,)]
     assert "is not empty" in study.command("demo", "--home", study.folder / "demo").stderr

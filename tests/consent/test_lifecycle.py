@@ -5,13 +5,14 @@ from datetime import date, timedelta
 
 import psycopg2
 import pytest
-from study import NOW, day, outcomes, person, picture, post
+from study import NOW, day, outcomes, person, picture, post, write_lines
 
 from firstlight.consent import catalogue, rotation
 from firstlight.core.embedded import BINARIES
 from firstlight.core.errors import FirstlightError
 from firstlight.jobs import consent, reddit
 from firstlight.jobs.audit import report_audit
+from firstlight.jobs.outcomes import import_outcomes
 from firstlight.jobs.personal_data import erase, export
 from firstlight.jobs.retention import enforce_retention, rotate_master_key
 from firstlight.jobs.session import session
@@ -56,6 +57,10 @@ def everywhere(study, reddit_server):
     reddit_server.add("mossy", "t1", url="https://i.redd.it/missing.png")
     study.ingest(post("ben"))
     study.run()
+    write_lines(
+        study.folder / "o.jsonl", [{"participant_id": "ana", "taken_at": day(1), "phq9": 3}]
+    )
+    import_outcomes(study.settings, study.folder / "o.jsonl")
     (study.folder / "a.png").write_bytes(picture())
     study.ingest(post(text="Still waiting.", media=["a.png"]))
     reddit.invite(study.settings, "ana")
@@ -323,3 +328,22 @@ def test_the_audit_report_gives_the_flow_and_anyones_consent_on_a_day(scored):
         for part in ("<td>ever enrolled</td><td>2", "<td>erased</td><td>1", "&lt;i&gt;2")
     )
     assert "Quill" not in page
+
+
+def test_a_guardians_signature_from_before_an_erasure_does_not_count(scored):
+    erase(scored.settings, "ana")
+    assert (
+        scored.enrol(person(consented_at=ANEW["consented_at"])).inactive[0].status
+        == "no guardian consent"
+    )
+
+
+def test_a_minor_who_signs_again_alone_does_not_cancel_the_erasure(scored):
+    scored.withdraw(by="guardian")
+    scored.enrol(person(consented_at=ANEW["consented_at"]))
+    assert enforce_retention(scored.using(grace_days=0).settings).people == 1
+
+
+def test_the_receipt_names_a_shared_file_that_still_has_their_posts(scored):
+    path = write_lines(scored.settings.home / "drop" / "all.jsonl", [post(), post("ben")])
+    assert [each.place for each in erase(scored.settings, "ana").left] == [str(path)]

@@ -15,6 +15,8 @@ from firstlight.jobs.consent import list_consent
         ({"scopes": "text everything"}, "scopes: has a word that is not one of"),
         ({"End date": day(2)}, "the column end_date seems to end this consent"),
         ({"withdrawn": "yes"}, "the column withdrawn seems to end this consent"),
+        ({"Consent": "No"}, "the column consent seems to deny this consent"),
+        ({"status": "Withdrawn"}, "the column status seems to deny this consent"),
         ({"ends_at": day(60)}, "ends_at is before the consent begins"),
     ],
 )

@@ -114,6 +114,11 @@ def test_someone_who_did_not_agree_is_not_enrolled(study, answer):
     assert result.changes == {"declined": 1, "enrolled": 1}
     assert [each.participant_id for each in list_consent(study.settings)] == ["12"]
 
+    (study.folder / "older.csv").write_text(CLEAN.replace("2026-03", "2026-02"))
+    assert (
+        import_roster(study.settings, study.folder / "older.csv").inactive[0].status == "withdrawn"
+    )
+
 
 def test_a_redcap_export_with_events_reads_as_the_clean_file(tmp_path):
     content = redcap(
@@ -155,3 +160,9 @@ def test_a_dry_run_shows_what_would_change_and_stores_nothing(study):
     assert "active, text images, from 2026-03-05" in shown
     assert list_consent(study.settings) == []
     assert study.owner("select from audit_log union all select from runs") == []
+
+
+def test_a_withdrawal_on_another_events_row_is_not_overlooked(tmp_path):
+    header = "participant_id,redcap_event_name,birth_date,consented_at,scopes,withdrawn"
+    entries, [cause] = read(tmp_path, f"{header}\n1,start,2001-01-20,2026-03-04,text,\n1,exit,,,,1")
+    assert (entries, "seems to end this consent" in cause) == ([], True)

@@ -53,7 +53,7 @@ def test_what_is_left_out_is_counted(study):
     assert outcomes(account)["skipped", "a video with no words"] == 1
     assert {count.reason: count.posts for count in account.left_out} == {
         "comments without words": 1,
-        "deleted items": 1,
+        "deleted items": 2,
         "reposts": 1,
         "videos": 1,
     }
@@ -199,3 +199,24 @@ def test_a_dry_run_counts_and_stores_nothing(kafka_study):
 def test_an_export_needs_its_participant(study):
     with pytest.raises(BadInputError, match="say whose with --participant"):
         ingest(study.settings, zipped(study.folder / "a.zip", exports.x()))
+
+
+def test_a_post_that_only_resembles_a_wiped_one_is_taken(study):
+    words = "I feel overwritten by my prescription"
+    donate(study, zipped(study.folder / "a.zip", exports.reddit(words)))
+    assert (f"A title\n\n{words}", 0) in study.waiting()
+
+
+def test_posts_of_one_second_are_apart_and_the_same_in_two_exports(study):
+    reel = {
+        "media": [
+            {"uri": "https://example.org", "creation_timestamp": exports.SECONDS, "title": "reel"}
+        ]
+    }
+    files = exports.instagram() | {
+        "your_instagram_activity/media/reels.json": {"ig_reels_media": [reel]}
+    }
+    for name in ("january.zip", "february.zip"):
+        zipped(study.folder / "both" / name, files)
+    donate(study, study.folder / "both")
+    assert len(study.waiting()) == 5

@@ -166,3 +166,15 @@ def test_a_link_needs_an_enrolled_person_a_fresh_invitation_and_an_account_of_th
     assert reddit.finish_link(study.settings, returned) == "ben"
     with pytest.raises(FirstlightError, match="unknown, used or expired"):
         reddit.finish_link(study.settings, returned)
+
+
+def test_old_posts_are_not_lost_to_a_delivery_that_failed(study, reddit_server, monkeypatch):
+    reddit_server.add("mossy", days_ago=20)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("firstlight.jobs.ingest.land", lambda *_: 1 / 0)
+        collect(study)
+    assert outcomes(collect(study)) == {("waiting", ""): 1}
+
+
+def test_missing_settings_stop_only_reddit(study):
+    assert "REDDIT_CLIENT_ID" in collect(study.using(reddit_client_id=None)).problems[0].cause

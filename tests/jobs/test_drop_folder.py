@@ -44,6 +44,9 @@ def test_a_file_that_was_not_taken_whole_stays_and_is_read_again_when_it_changes
     assert outcomes(study.run()) == {("scored", ""): 1, ("duplicate", ""): 1}
     assert left(drop) == ["early.jsonl"]
 
+    study.enrol(person("not yet enrolled"))
+    assert (outcomes(study.run()), left(drop)) == ({("scored", ""): 1}, [])
+
 
 def test_what_is_unfit_is_reported_every_night_stays_and_stops_nothing_else(study, drop):
     write_lines(drop / "a.csv", ["who,what"])
@@ -57,18 +60,42 @@ def test_what_is_unfit_is_reported_every_night_stays_and_stops_nothing_else(stud
     causes = [
         "lacks the column",
         "ana: the drop folder: this instagram",
-        "ben… holds",
+        "starts with 'b' holds",
         "move it into",
     ]
     assert all(cause in problem for cause, problem in zip(causes, problems, strict=True))
     assert len(left(drop)) == 4
 
 
-def test_an_unusable_export_beside_a_good_one_is_not_deleted_in_silence(study, drop):
-    zipped(drop / "ana" / "good.zip", exports.tiktok())
-    zipped(drop / "ana" / "html.zip", {"your_instagram_activity/media/posts_1.html": ""})
-    assert "JSON and not HTML" in study.run().problems[0].cause
-    assert "ana/html.zip" in left(drop)
+@pytest.mark.parametrize(
+    "name", ["your_instagram_activity/media/posts_1.html", "mine.csv", "a.docx"]
+)
+@pytest.mark.parametrize("pack", [zipped, unzipped])
+def test_what_was_not_read_is_not_deleted_with_a_good_export(study, drop, pack, name):
+    unzipped(drop / "ana", exports.tiktok())
+    pack(drop / "ana" / "other", {name: ""})
+    assert len(study.run().problems) == 1
+    assert len(left(drop)) == 2
+
+
+def test_an_export_that_was_unpacked_into_the_subfolder_is_drained_whole(study, drop):
+    unzipped(drop / "ana", exports.reddit())
+    assert (study.run().problems, left(drop)) == ((), [])
+
+
+def test_a_donation_from_before_the_consent_is_kept_for_a_corrected_roster(study, drop):
+    today = {"consented_at": day(1), "guardian_consented_at": day(1)}
+    study.enrol(person("cy", **today))
+    zipped(drop / "cy" / "a.zip", exports.tiktok())
+    assert "check their posts_from" in study.run().problems[0].cause
+    study.enrol(person("cy", posts_from=day(30), **today))
+    assert (outcomes(study.run()), left(drop)) == ({("scored", ""): 3}, [])
+
+
+def test_a_row_cannot_have_anothers_file_deleted_or_stop_the_night(study, drop):
+    zipped(drop / "ben" / "a.zip", {"a.txt": ""})
+    write_lines(drop / "posts.jsonl", [post(media=["ben/a.zip", "x" * 300])])
+    assert (outcomes(study.run()), left(drop)) == ({("scored", ""): 1}, ["ben/a.zip"])
 
 
 def test_a_donation_waits_for_a_guardians_consent(study, drop):

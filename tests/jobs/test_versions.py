@@ -2,10 +2,11 @@ import json
 import shutil
 
 import pytest
-from study import person, post
+from study import person, post, write_lines
 
 from firstlight.core.errors import FirstlightError
 from firstlight.jobs import nightly, versions
+from firstlight.jobs.validation import score_file
 from firstlight.models.folder import SHIPPED
 
 
@@ -89,3 +90,25 @@ def test_a_promoted_model_that_has_gone_stops_scoring_and_loses_nothing(study, e
     versions.roll_back(study.settings)
     nightly.run_nightly(study.settings)
     assert visible(study) == {study.pipeline.version: 4}
+
+
+def test_a_shadow_that_has_gone_is_reported_and_stops_nothing(study, eager):
+    versions.shadow(study.settings, eager)
+    shutil.rmtree(eager)
+    study.ingest(post())
+    assert nightly.run_nightly(study.settings).problems[0].place == "the shadow version"
+    assert visible(study) == {study.pipeline.version: 4}
+
+
+def test_after_an_upgrade_the_promoted_version_is_promoted_again_by_its_id(
+    study, eager, monkeypatch
+):
+    old = versions.promote(study.settings, eager).version
+    monkeypatch.setattr("firstlight.processing.clean.VERSION", 99)
+    with pytest.raises(FirstlightError, match=f"model promote {old}"):
+        nightly.run_nightly(study.settings)
+    new = versions.promote(study.settings, old).version
+    [line] = score_file(
+        study.settings, write_lines(study.folder / "a.jsonl", [{"id": 1, "text": "Hi"}])
+    )
+    assert visible(study) == {line.fields["model"]: 3} == {new: 3}

@@ -31,6 +31,8 @@ def test_another_language_gets_a_reason_and_no_score(pipeline, text):
     "text",
     [
         "kms",
+        "sayonara world",
+        "Ya no quiero vivir, estoy muy cansada de todo y de todos. Im going to kill myself tonight",
         "ion even kno wat 2 do no mo",
         "dinnae ken whit tae dae wi masel",
         "lol lmao rofl xd uwu owo",

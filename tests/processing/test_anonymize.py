@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from study import person, post
 
 from firstlight.core.posts import Content
@@ -12,6 +14,10 @@ from firstlight.processing.patterns import mask_patterns
         ("kai.lee+x@mail.example.org", "<EMAIL>"),
         ("kai [at] example [dot] org", "<EMAIL>"),
         ("kailee at gmail dot com", "<EMAIL>"),
+        ("xoxo2007@gmail", "<EMAIL>"),
+        ("xoxo2007 @gmail,com", "<EMAIL>"),
+        ("xoxo2007 at example dot org", "<EMAIL>"),
+        ("555/014/2368", "<PHONE>"),
         ("https://example.org/a_(b)?c=1#d", "<LINK>"),
         ("www.example.de", "<LINK>"),
         ("linktr.ee/kailee", "<LINK>"),
@@ -30,8 +36,8 @@ def test_contact_details_become_placeholders(private, placeholder):
 
 
 def test_a_handle_is_known_by_the_app_named_before_it():
-    assert mask_patterns("my snap is kai_07 and insta: kai.lee9") == (
-        "my snap is <HANDLE> and insta: <HANDLE>"
+    assert mask_patterns("my snap is: kai_07, insta kai.lee9, kai7 on kik") == (
+        "my snap is: <HANDLE>, insta <HANDLE>, <HANDLE> on kik"
     )
 
 
@@ -41,6 +47,8 @@ def test_a_handle_is_known_by_the_app_named_before_it():
         "I want to die.so tired.no one cares.want/need to go",
         "since 2024-03-01, or 2019-2021, at 3:30 on 1.2.2026",
         "I took 100-200 mg and owe $1500000",
+        "kill myself.today/tomorrow, i hate u/myself",
+        "i took 10-15 500 mg pills on 2024-03-12 10pm",
         "instagram is awful and/or boring, I could snap in 2",
     ],
 )
@@ -80,7 +88,7 @@ def test_places_go_and_what_a_reviewer_needs_stays(pipeline, text, expected):
 
 
 def test_the_writers_own_name_goes_unless_it_is_plainly_a_word(pipeline):
-    known = ("Hope Will Zoë", "moon.pie_07", "sadfrog")
+    known = ("Hope Will Zoë", "@moon.pie_07", "@sadfrog", "@give_up", "@there")
     assert prepared(pipeline, "there is no hope and i will give up", *known) == (
         "there is no hope and i will give up"
     )
@@ -98,3 +106,8 @@ def test_the_nightly_job_knows_names_and_handles_from_the_roster(study):
     with session(study.settings) as (database, keys):
         key = keys.by_participant(database, [participant])[participant]
     assert b"the best <HANDLE> is still <HANDLE>" in key.open("prepared", bytes(sealed))
+
+
+@given(st.text("ab.@/ 1-_!", max_size=40))
+def test_patterns_leave_their_own_placeholders_alone(text):
+    assert mask_patterns(f"<LINK> {text}").startswith("<LINK> ")

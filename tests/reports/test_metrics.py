@@ -67,3 +67,12 @@ def test_the_paired_test_is_mcnemars_for_one_post_each_and_ignores_repeats():
 
 def test_no_event_in_a_small_sample_does_not_rule_events_out():
     assert share(0, 20).high > 0.1
+
+
+def test_a_small_sample_without_a_false_alarm_does_not_promise_true_flags():
+    truth = np.repeat([1, 0], 20)
+    found = assess(
+        Answers(YES_OR_NO, truth, truth, np.eye(2)[truth], truth >= 0, np.arange(40)), 0.05
+    )
+    assert found["true_flags"].low < 0.3
+    assert found["f1"].low < 0.95

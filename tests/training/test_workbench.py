@@ -91,7 +91,9 @@ def test_evaluating_the_training_file_uses_only_authors_that_were_held_out(train
     first = next(figure for figure in findings.evaluation.figures if figure.model == "svm")
     assert (again.posts, again.measures) == (first.posts, first.measures)
 
-    mixed = write_lines(tmp_path / "mixed.jsonl", rows(150) + rows(30, seed=1))
+    trained_on = rows(150)[sides(tmp_path, rows(150)).index("train")]
+    new_posts = [trained_on | {"text": "A new post by someone whom it has seen."}]
+    mixed = write_lines(tmp_path / "mixed.jsonl", rows(150) + rows(30, seed=1) + new_posts)
     assert evaluate_own(Settings(), mixed, models=[str(model)]).evaluation.figures[0].posts == (
         first.posts + 30
     )
@@ -191,7 +193,9 @@ def test_a_files_own_test_rows_stay_and_their_authors_are_not_trained_on(tmp_pat
             "name the column that holds the labels",
         ),
         (lambda n, row: row | {"label": "rare"} if n == 0 else row, "too few posts for label=rare"),
-        (lambda n, row: row | {"label": f"class {n}"}, "brings the classes to over 50"),
+        (lambda n, row: row | {"label": f"class {n}"}, "has 90 classes"),
+        (lambda n, row: row | {"label": [n % 2, 1 - n % 2]}, "lists of 0 and 1"),
+        (lambda n, row: row | {"label": "NA"}, "has 0 classes"),
         (lambda n, row: {"text": row["text"], "stress": n % 3}, "stress is a yes-or-no condition"),
     ],
 )
@@ -211,3 +215,11 @@ def test_the_commands_train_and_compare(study):
     done = study.command("evaluate", path, "--model", model, "--model", "shipped", "--json", *label)
     [comparison] = json.loads(done.stdout)["comparisons"]
     assert comparison["f1_gain"]["value"] > 0.3
+
+
+def test_labels_are_read_as_people_save_them(tmp_path):
+    cells = [("1,0", "Major, recurrent"), ("0", "major,  Recurrent "), ("-", "-1"), ("Yes", "1.0")]
+    table = [{"text": "a", "stress": stress, "label": label} for stress, label in cells]
+    file = read_labelled(write_lines(tmp_path / "a.jsonl", table), Columns())
+    assert [each.get("stress") for each in file.labels] == [1, 0, None, 1]
+    assert file.targets[1].labels == ("-1", "1", "major,_recurrent")

@@ -1,0 +1,1 @@
+"""What the DAGs share, and the Airflow plugin that shows reports."""
