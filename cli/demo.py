@@ -8,7 +8,7 @@ from pathlib import Path
 from firstlight.cli.output import progress_bars, say, show_account, show_table
 from firstlight.core.posts import CONDITIONS
 from firstlight.core.settings import Settings
-from firstlight.jobs.demo import ISOLATED, demo_settings, run_demo
+from firstlight.jobs.demo import ACCOUNTS, ISOLATED, demo_settings, run_demo
 
 
 def show_demo(configured: Settings, home: Path | None) -> None:
@@ -30,6 +30,7 @@ def show_demo(configured: Settings, home: Path | None) -> None:
     show_account(demo.account, f"What became of the {demo.offered} posts offered")
     for problem in demo.problems:
         say(f"Set aside, as planned: {problem}")
+    say(f"Cases for a reviewer: {demo.cases.waiting}, of which {demo.cases.urgent} urgent.")
     for report in demo.reports:
         say(f"\n{report.kind.title()}: {report.verdict}\n  {report.path}")
 
@@ -44,3 +45,7 @@ def show_demo(configured: Settings, home: Path | None) -> None:
     say(f"  {program} consent list")
     say(f'  {program} sql "select * from post_scores where flagged order by probability desc"')
     say(f"  {program} consent withdraw {demo.people[0].id}")
+    say(f"  {program} serve")
+    say(f"\nThen sign in at {settings.app_url} with the password {demo.password}, as:")
+    for name, who in ACCOUNTS.items():
+        say(f"  {name:<12} {who}")

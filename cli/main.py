@@ -23,6 +23,7 @@ from firstlight.cli import (
     reports,
     training,
     versions,
+    web,
 )
 from firstlight.cli.output import (
     DryRun,
@@ -33,6 +34,7 @@ from firstlight.cli.output import (
     progress_bars,
     say,
     show_account,
+    show_cases,
     show_table,
     warn,
 )
@@ -84,12 +86,13 @@ def run(
         bool, typer.Option("--retry-failed", help="Try failed posts in the inbox again.")
     ] = False,
 ) -> None:
-    """Run the nightly job once: apply retention, collect, land, score and check."""
+    """Run the nightly job once: apply retention, collect, land, score, check, open cases."""
     from firstlight.jobs.nightly import run_nightly
 
     with progress_bars() as progress:
         account = run_nightly(load_settings(), progress, retry_failed=retry_failed)
     show_account(account, f"Run {account.run}")
+    show_cases(account.cases)
     finish(account.problems, account.run)
 
 
@@ -165,6 +168,8 @@ app.add_typer(analysis.outcomes_app, name="outcomes")
 app.add_typer(personal_data.app)
 app.add_typer(reddit.app, name="reddit")
 app.add_typer(reports.app, name="report")
+app.add_typer(web.app)
+app.add_typer(web.user_app, name="user")
 app.add_typer(modelling.app)
 app.add_typer(training.app, name="train")
 app.add_typer(evaluation.app)

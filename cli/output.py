@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from firstlight.core.layout import Layout
     from firstlight.core.settings import Settings
     from firstlight.jobs.accounts import Account
+    from firstlight.jobs.cases import Caseload
     from firstlight.jobs.session import Progress
 
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
@@ -89,6 +90,15 @@ def show_account(account: Account, title: str) -> None:
     )
     for count in account.left_out:
         say(f"Left out ({count.reason}): {count.posts}")
+
+
+def show_cases(cases: Caseload) -> None:
+    if cases.waiting:
+        say(f"Open cases: {cases.waiting}, of which {cases.urgent} urgent and {cases.opened} new.")
+    if cases.untold:
+        warn(f"Nobody has been told of {cases.untold} urgent: see FIRSTLIGHT_ON_CALL_URLS.")
+    if not cases.calibrated:
+        warn("No case is opened from an uncalibrated model: see `firstlight model calibrate`.")
 
 
 def finish(problems: Sequence[Problem], run: int | None) -> None:

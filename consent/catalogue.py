@@ -58,7 +58,8 @@ def opened_rows(
     table = TABLES[name]
     for row in _select(database, "to_jsonb(found)", name, person):
         for column, purpose in table.sealed.items():
-            plain = _opened(key, purpose, bytes.fromhex(row.pop(column).removeprefix("\\x")))
+            cell = row.pop(column)
+            plain = cell and _opened(key, purpose, bytes.fromhex(cell.removeprefix("\\x")))
             row["content" if column == "sealed" else column] = plain
         yield {column: cell for column, cell in row.items() if column not in table.withheld}
 

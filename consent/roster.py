@@ -171,10 +171,10 @@ def read_roster(path: Path, layout: Layout = PLAIN) -> tuple[list[Row[RosterEntr
         else:
             forms[row.record.participant_id, row.record.consented_at].append(row)
     entries = []
-    for rows in forms.values():
-        if all(_form(row) == _form(rows[0]) for row in rows):
-            entries.append(rows[0])
+    for copies in forms.values():
+        if all(_form(row) == _form(copies[0]) for row in copies):
+            entries.append(copies[0])
         else:
             cause = "another row has the same participant_id and consented_at, and differs"
-            problems += [Problem(row.place, cause) for row in rows]
+            problems += [Problem(row.place, cause) for row in copies]
     return sorted(entries, key=lambda row: row.record.consented_at), problems

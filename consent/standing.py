@@ -22,6 +22,7 @@ class Standing:
     ends_at: datetime | None
     due: str
     barred: tuple[str, ...]
+    minor: bool
     pseudonym: UUID = field(repr=False)
 
 
@@ -35,6 +36,7 @@ def standings(database: Database, keys: Keyring, participant: UUID | None = None
             row.ends_at,
             _due(row),
             tuple(row.barred),
+            row.of_age_at > datetime.now(UTC),
             row.id,
         )
         for row in database.register(participant=participant)

@@ -14,7 +14,7 @@ from psycopg2.extensions import make_dsn, parse_dsn
 
 from firstlight import sql
 from firstlight.core.embedded import embedded_postgres
-from firstlight.core.errors import FirstlightError
+from firstlight.core.errors import FirstlightError, OutageError
 from firstlight.core.home import ensure_home
 from firstlight.core.settings import Settings
 
@@ -101,7 +101,7 @@ def connect(dsn: str, schema: str = "firstlight") -> Iterator[Database]:
     except (psycopg2.OperationalError, psycopg2.InterfaceError) as error:
         place = f"{parts.get('host', 'the local socket')}:{parts.get('port', 5432)}"
         cause = " ".join(str(error).split())
-        raise FirstlightError(f"the PostgreSQL database at {place} failed: {cause}") from None
+        raise OutageError(f"the PostgreSQL database at {place} failed: {cause}") from None
 
 
 @contextmanager

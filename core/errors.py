@@ -17,6 +17,14 @@ class BadInputError(FirstlightError):
     """A file, row, image or message that cannot be used. The rest can go on."""
 
 
+class OutageError(FirstlightError):
+    """The database or the broker is out of reach. Trying again later may work."""
+
+
+class NotFoundError(FirstlightError):
+    """What was asked for does not exist, or may no longer be seen."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """Something that was set aside: where it lies, and why."""

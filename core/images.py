@@ -41,6 +41,13 @@ def decode(normalized: bytes) -> Image.Image:
     return Image.open(io.BytesIO(normalized), formats=["JPEG"]).convert("RGB")
 
 
+def thumbnail(normalized: bytes) -> bytes:
+    image, saved = Image.open(io.BytesIO(normalized), formats=["JPEG"]), io.BytesIO()
+    image.thumbnail((240, 240))
+    image.save(saved, "JPEG")
+    return saved.getvalue()
+
+
 def _too_large() -> BadInputError:
     return BadInputError(f"has more than {MAX_PIXELS // 10**6} million pixels")
 

@@ -1,6 +1,7 @@
 """The images that a post points to."""
 
 import hashlib
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -62,6 +63,10 @@ def read_image(file: IO[bytes], size: int) -> bytes:
         raise VideoError("is a video")
     check_size(size)
     return start + file.read(images.MAX_FILE_BYTES)
+
+
+def from_bytes(content: bytes) -> bytes:
+    return read_image(io.BytesIO(content), len(content))
 
 
 def under(folder: Path) -> Load:

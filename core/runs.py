@@ -45,6 +45,10 @@ class Run:
     def problem_count(self) -> int:
         return self._saved_problems + len(self._problems)
 
+    @property
+    def unsaved(self) -> tuple[Counter[tuple[Tallied, str]], list[Problem]]:
+        return self._counts, [problem for _, problem in self._problems]
+
     def save(self, database: Database) -> None:
         if self._counts:
             states, reasons = map(list, zip(*self._counts, strict=True))

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from firstlight.core.errors import BadInputError
 
-Purpose = Literal["post", "prepared", "evidence", "explanation", "identity", "reddit"]
+Purpose = Literal["post", "prepared", "evidence", "explanation", "identity", "reddit", "note"]
 
 _MAGIC, _FORMAT = b"FL", 1
 _HEADER = len(_MAGIC) + 1 + 16

@@ -49,6 +49,20 @@ class Settings(BaseSettings):
     expected_sources: Annotated[dict[str, PositiveInt], NoDecode, BeforeValidator(_pairs)] = {}
     notify_urls: SecretStr | None = None
     max_workers: int = Field(2, ge=1, le=1024)
+    operator: str | None = Field(None, max_length=100)
+
+    on_call_urls: SecretStr | None = None
+    deputy_urls: SecretStr | None = None
+    urgent_probability: float = Field(0.97, gt=0, le=1)
+    urgent_days: int = Field(30, ge=1, le=3650)
+    urgent_minutes: int = Field(60, ge=0)
+
+    app_url: Annotated[str, AfterValidator(lambda url: url.rstrip("/"))] = Field(
+        "http://127.0.0.1:8000",
+        pattern=r"^(https://[\w.:-]+|http://(127\.0\.0\.1|localhost)(:\d+)?)/?$",
+    )
+    support_contacts: str | None = None
+    upload_megabytes: int = Field(4096, ge=1)
 
     reddit_client_id: str | None = None
     reddit_client_secret: SecretStr | None = None

@@ -1,4 +1,4 @@
-"""Collects consented posts, lands them from Kafka, scores them, and checks the result.
+"""Collects consented posts, lands them from Kafka, scores them, checks, and opens cases.
 
 A night takes all that is waiting, whenever it was posted, so a missed night needs no backfill.
 It is red if a post failed, the quality gate held its scores, or a source is silent for too long.
@@ -14,7 +14,7 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from firstlight.core.settings import Settings
 from firstlight.dags.parts.tasks import ReportOperator, defaults
-from firstlight.jobs import nightly
+from firstlight.jobs import cases, nightly
 from firstlight.jobs.quality import check_night
 from firstlight.jobs.retention import enforce_retention
 
@@ -58,6 +58,11 @@ def firstlight_nightly() -> None:
         """Score stored posts with the promoted and the shadow version, where they have not."""
         nightly.rescore(Settings.load(), run)
 
+    @task(trigger_rule=TriggerRule.ALL_DONE)
+    def open_cases(run: int) -> dict[str, int]:
+        """Open cases from evidence over time. The workers have opened the urgent ones already."""
+        return asdict(cases.open_cases(Settings.load(), run))
+
     @task
     def finish(run: int) -> dict[str, int]:
         """Count what became of every post. Fails if anything was set aside."""
@@ -81,8 +86,8 @@ def firstlight_nightly() -> None:
     )
     workers, rescored, finished = land(run), rescore(run), finish(run)  # type: ignore[arg-type]
     retain(run) >> collect(run) >> workers  # type: ignore[arg-type]
-    score.expand(run=workers) >> rescored >> quality_gate >> finished
-    rescored >> finished
+    score.expand(run=workers) >> rescored >> quality_gate >> open_cases(run) >> finished  # type: ignore[arg-type]
+    [rescored, quality_gate] >> finished
 
 
 firstlight_nightly()

@@ -1,4 +1,5 @@
-# One server: Kafka, PostgreSQL, and Airflow with Celery workers. docs/deployment.md has the steps.
+# One server: Kafka, PostgreSQL, Airflow with Celery workers, and the web app behind TLS.
+# docs/deployment.md has the steps.
 name: firstlight
 
 x-service: &service
@@ -24,6 +25,7 @@ x-environment: &environment
   AIRFLOW__CORE__EXECUTOR: CeleryExecutor
   AIRFLOW__CORE__FERNET_KEY: ${AIRFLOW_FERNET_KEY:?run prepare.sh}
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg2://airflow:${AIRFLOW_DATABASE_PASSWORD:?run prepare.sh}@postgres/airflow
+  FIRSTLIGHT_APP_URL: https://${APP_HOST:-localhost}
   FIRSTLIGHT_DATABASE_URL: postgresql://firstlight:${FIRSTLIGHT_DATABASE_PASSWORD:?run prepare.sh}@postgres/firstlight
   FIRSTLIGHT_DROP_FOLDER: /drop
   FIRSTLIGHT_KAFKA_SERVERS: kafka:9092
@@ -43,7 +45,7 @@ x-airflow: &airflow
     redis: { condition: service_healthy }
     migrate: { condition: service_completed_successfully }
 
-# Only workers and the command see the master key, the ledger and the drop folder.
+# Only workers, the web app and the command see the master key, the ledger and the drop folder.
 x-worker: &worker
   <<: *airflow
   volumes:
@@ -156,4 +158,24 @@ services:
         reservations:
           devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
 
-volumes: { airflow: {}, home: {}, kafka: {}, ledger: {}, models: {}, postgres: {} }
+  app:
+    <<: *worker
+    command: [firstlight, serve, --host, 0.0.0.0]
+    environment:
+      <<: *environment
+      FORWARDED_ALLOW_IPS: "*"  # it has no published port, so only the proxy reaches it
+    healthcheck:
+      <<: *check
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/health')"]
+
+  proxy:
+    <<: *service
+    build: { context: ., dockerfile: proxy.Dockerfile }
+    cap_add: [NET_BIND_SERVICE]  # the program carries this capability, and cannot start without it
+    environment: { APP_HOST: "${APP_HOST:-localhost}" }
+    volumes: ["certificates:/data"]
+    ports: ["${APP_BIND:-127.0.0.1}:443:443"]
+    depends_on: [app]
+    healthcheck: { <<: *check, test: [CMD, nc, -z, 127.0.0.1, "443"] }
+
+volumes: { airflow: {}, certificates: {}, home: {}, kafka: {}, ledger: {}, models: {}, postgres: {} }

@@ -35,7 +35,7 @@ Deliver = Callable[[Sequence[Sealed]], None]
 
 @dataclass
 class Intake:
-    """A dry run has no ledger. `refusals` gathers the reasons that the gate has given."""
+    """A dry run or a preview has no ledger. `refusals` gathers the reasons that the gate gave."""
 
     database: Database
     keys: Keyring
@@ -98,7 +98,7 @@ class Intake:
         ]
         data_keys = self.keys.by_participant(self.database, authors)
         verdicts = gate.check(self.database, dated, collecting=True)
-        if donation:
+        if donation and self.ledger:
             self.database.note_donations(participants=list(data_keys))
         for row, author, verdict in zip(rows, authors, verdicts, strict=True):
             if (

@@ -75,7 +75,7 @@ class Item:
         gallery = (fields.get("gallery_data") or {}).get("items") or ()
         known = fields.get("media_metadata") or {}
         sizes = [
-            known.get(each).get("s") or {}
+            known[each].get("s") or {}
             for each in [g["media_id"] for g in gallery] or known
             if known.get(each)
         ]

@@ -12,7 +12,7 @@ from kafka.admin import ConfigResource
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from firstlight.core import messages
-from firstlight.core.errors import FirstlightError
+from firstlight.core.errors import FirstlightError, OutageError
 from firstlight.core.settings import Settings
 
 MAX_RECORD_BYTES = messages.MAX_BYTES + 2**16
@@ -48,7 +48,7 @@ def open_topic(settings: Settings, deployment: UUID) -> Iterator[Topic]:
             name, UUID(str(found["topic_id"])), partitions, client["request_timeout_ms"], client
         )
     except KafkaError as error:
-        raise FirstlightError(
+        raise OutageError(
             f"the Kafka broker at {settings.kafka_servers} failed, or cannot be reached with "
             f"{settings.kafka_security_protocol}: {error}\n"
             "Nothing is lost: run the same command again when it is back."

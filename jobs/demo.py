@@ -1,5 +1,6 @@
 """A whole night, for a bundled cohort of invented participants."""
 
+import secrets
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
@@ -10,8 +11,9 @@ from firstlight.consent.policy import RULES
 from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.home import ensure_home
 from firstlight.core.settings import Settings
-from firstlight.jobs import analysis
+from firstlight.jobs import analysis, users
 from firstlight.jobs.accounts import Account, status
+from firstlight.jobs.cases import Caseload
 from firstlight.jobs.consent import import_roster, withdraw
 from firstlight.jobs.demo_crowd import make_crowd
 from firstlight.jobs.demo_files import read_cohort, write_cohort
@@ -31,8 +33,18 @@ ISOLATED = (
     "drop_folder",
     "kafka_topic",
     "ledger_file",
+    "notify_urls",
+    "on_call_urls",
+    "deputy_urls",
     *RULES,
 )
+
+ACCOUNTS = {
+    "reviewer": "works the cases",
+    "coordinator": "keeps the register",
+    "linden": "a participant",
+    "guardian": "fern's, who has not yet given permission",
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,8 @@ class Demo:
     people: tuple[Person, ...]
     others: int
     reports: tuple[Filed, ...]
+    cases: Caseload
+    password: str
 
 
 def demo_settings(settings: Settings, home: Path | None = None) -> Settings:
@@ -58,8 +72,9 @@ def demo_settings(settings: Settings, home: Path | None = None) -> Settings:
     if home and home.exists() and any(home.iterdir()):
         raise FirstlightError(f"the demo needs a new or empty folder, and {home} is not empty")
     home = home or Path(tempfile.mkdtemp(prefix="firstlight-demo-"))
+    defaults = {"expected_sources": {}, "app_url": Settings.model_fields["app_url"].default}
     return settings.model_copy(
-        update={"home": home.resolve(), **dict.fromkeys(ISOLATED), "expected_sources": {}}
+        update={"home": home.resolve(), **dict.fromkeys(ISOLATED), **defaults}
     )
 
 
@@ -83,7 +98,7 @@ def run_demo(settings: Settings, progress: Progress = silent) -> Demo:
         reports = tuple(
             make(settings, out) for make in (report_quality, report_drift, report_fairness)
         )
-        totals = status(settings)
+        totals, password = status(settings), _make_accounts(settings)
         sql = "select participant, post, condition, flagged from post_scores"
         with analysis.query(settings, sql) as (_, rows):
             scores = list(rows)
@@ -100,4 +115,20 @@ def run_demo(settings: Settings, progress: Progress = silent) -> Demo:
         tuple(people),
         len(crowd),
         reports,
+        night.cases,
+        password,
     )
+
+
+def _make_accounts(settings: Settings) -> str:
+    """They share one random password."""
+    links = (
+        users.add_staff(settings, "reviewer", "reviewer"),
+        users.add_staff(settings, "coordinator", "coordinator"),
+        users.invite(settings, ["linden"])[0].link,
+        users.invite(settings, ["fern"], "guardian")[0].link,
+    )
+    password = secrets.token_hex(8)
+    for name, link in zip(ACCOUNTS, links, strict=True):
+        users.join(settings, link.rpartition("/")[2], name, password)
+    return password

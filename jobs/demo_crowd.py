@@ -32,7 +32,7 @@ def make_crowd() -> list[Extra]:
             story="",
             age=rng.choice([14, 15, 16, 16, 17]),
             gender=("girl", "boy")[number % 2],
-            scopes="text training",
+            scopes="text review training",
             posts=posts,
         )
         crowd.append(Extra(member, rng.randint(10, 22) if is_low else rng.randint(0, 9)))

@@ -48,6 +48,14 @@ def _broker(settings: Settings) -> str:
         return f"{settings.kafka_servers}, topic {topic.name}, {len(topic.partitions)} partitions"
 
 
+def _on_call(settings: Settings) -> str:
+    if settings.on_call_urls or settings.notify_urls:
+        return "an urgent case is sent to " + (
+            "the reviewer" if settings.on_call_urls else "operators"
+        )
+    return "nobody is told of an urgent case: set FIRSTLIGHT_ON_CALL_URLS"
+
+
 def _profile(settings: Settings) -> Profile:
     """The models that the night would use. With the database down, those of the settings."""
     with ExitStack() as stack:
@@ -82,6 +90,7 @@ _CHECKS: dict[str, Callable[[Settings], str]] = {
     "database": _database,
     "master key": _master_key,
     "broker": _broker,
+    "on call": _on_call,
     "GPU memory": _memory,
     "models": _models,
 }

@@ -1,7 +1,8 @@
 """Offering a posts file or a participant's export."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from firstlight.consent.keys import Keyring
@@ -10,6 +11,7 @@ from firstlight.core import media
 from firstlight.core.database import Database
 from firstlight.core.errors import BadInputError
 from firstlight.core.layout import PLAIN, Layout
+from firstlight.core.media import Load
 from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
 from firstlight.core.tables import SUFFIXES, read_cells
@@ -17,9 +19,19 @@ from firstlight.ingest.exports.archive import is_zip
 from firstlight.ingest.exports.donation import files_of, open_donation
 from firstlight.ingest.intake import Intake, Sealed
 from firstlight.ingest.landing import land
-from firstlight.ingest.posts_file import media_of, read_posts
+from firstlight.ingest.posts_file import Offered, media_of, read_posts
 from firstlight.jobs.accounts import Account, close_run
 from firstlight.jobs.session import Progress, follow, session, silent
+
+
+def direct_intake(database: Database, keys: Keyring, ledger: Ledger | None, run: Run) -> Intake:
+    """Into the inbox, with no broker between."""
+
+    def deliver(batch: Sequence[Sealed]) -> None:
+        with database.transaction():
+            land(database, keys, run, [(sealed.place, sealed.message) for sealed in batch])
+
+    return Intake(database, keys, ledger, run, deliver)
 
 
 @contextmanager
@@ -28,12 +40,7 @@ def open_intake(
 ) -> Iterator[Intake]:
     ledger = None if dry_run else Ledger.open(settings, database, keys.deployment)
     if dry_run or not settings.kafka_servers:
-
-        def deliver(batch: Sequence[Sealed]) -> None:
-            with database.transaction():
-                land(database, keys, run, [(sealed.place, sealed.message) for sealed in batch])
-
-        yield Intake(database, keys, ledger, run, deliver)
+        yield direct_intake(database, keys, ledger, run)
         return
 
     from firstlight.ingest.publisher import open_publisher
@@ -66,17 +73,35 @@ def ingest(
     dry_run: bool = False,
 ) -> Account:
     """Offer a posts file or an export: into Kafka if a broker is set, else into the inbox."""
-    participant_id = participant_id and participant_id.strip()
+    whose = participant_id and participant_id.strip()
+    offer = partial(offer_path, path=path, participant_id=whose, layout=layout)
+    return _take(settings, offer, whose, progress, dry_run)
+
+
+def ingest_posts(settings: Settings, posts: Iterable[Offered], load: Load) -> Account:
+    """Offer posts that a program holds. `load` gives the content of the media that they name."""
+    return _take(settings, lambda intake: intake.offer(posts, load), None, silent, dry_run=False)
+
+
+def _take(
+    settings: Settings,
+    offer: Callable[[Intake], Iterator[int]],
+    participant_id: str | None,
+    progress: Progress,
+    dry_run: bool,
+) -> Account:
     with session(settings) as (database, keys), database.rehearsal(dry_run):
         run = Run.start(database, "ingest")
         run.about = keys.participant(participant_id) if participant_id else None
         with open_intake(settings, database, keys, run, dry_run=dry_run) as intake:
-            follow(progress, "Reading", _offer(intake, path, participant_id, layout))
+            follow(progress, "Reading", offer(intake))
         in_kafka = intake.delivered if settings.kafka_servers and not dry_run else 0
         return close_run(database, keys, run.id, in_kafka=in_kafka)
 
 
-def _offer(intake: Intake, path: Path, participant_id: str | None, layout: Layout) -> Iterator[int]:
+def offer_path(
+    intake: Intake, path: Path, participant_id: str | None, layout: Layout = PLAIN
+) -> Iterator[int]:
     packed = path.is_dir() or (path.is_file() and is_zip(path))
     if packed and not participant_id:
         raise BadInputError(f"{path.name}: an export is one person's; say whose with --participant")

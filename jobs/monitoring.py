@@ -11,6 +11,7 @@ from firstlight.core.database import Database
 from firstlight.core.errors import FirstlightError
 from firstlight.core.settings import Settings
 from firstlight.jobs.outcomes import DAYS_BEFORE, FLAGGED_SHARE, current_version, paired
+from firstlight.jobs.reviewing import CONFIRMING
 from firstlight.jobs.session import session
 from firstlight.reports import drift, fairness
 from firstlight.reports.findings import Filed, Window, file_report
@@ -113,11 +114,17 @@ def report_fairness(
             )
             for row in paired(database, version, days)
         }
+        judged = database.judged_cases(
+            model_version=version, confirming=list(CONFIRMING), **asdict(days)
+        )
+        confirmed = {(person, condition): real for person, condition, real in judged}
         people = defaultdict(list)
         for row in database.people_scores(model_version=version, **asdict(days)):
             groups = row.groups | {"age band": fairness.age_band(row.age)}
-            outcome = outcomes.get((row.participant, row.condition))
-            people[row.condition].append(fairness.Person(groups, row.flag_rate, outcome))
+            key = row.participant, row.condition
+            people[row.condition].append(
+                fairness.Person(groups, row.flag_rate, outcomes.get(key), confirmed.get(key))
+            )
         about = (
             f"Posts of {days}, scored by model version {version}. Against a questionnaire, a "
             "person "

@@ -1,13 +1,16 @@
 """The nightly job. `run_nightly` calls the steps in a row; the DAG gives each its own task."""
 
 from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
 
 from firstlight.core.database import open_database
 from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
-from firstlight.jobs import drop_folder
+from firstlight.jobs import cases, drop_folder
 from firstlight.jobs.accounts import Account, close_run
+from firstlight.jobs.cases import Caseload
 from firstlight.jobs.ingest import open_intake
 from firstlight.jobs.quality import check_night
 from firstlight.jobs.retention import enforce_retention
@@ -18,14 +21,19 @@ from firstlight.processing.profiles import Profile
 from firstlight.processing.worker import Worker
 
 
+@dataclass(frozen=True)
+class Night(Account):
+    cases: Caseload
+
+
 def run_nightly(
     settings: Settings,
     progress: Progress = silent,
     *,
     retry_failed: bool = False,
     pipeline: Pipeline | None = None,
-) -> Account:
-    """Collect, land, score and check once. Pass a `pipeline` to keep its models loaded."""
+) -> Night:
+    """Collect, land, score, check, open cases. Pass a `pipeline` to keep its models loaded."""
     with open_database(settings):  # keeps an embedded server up between the steps
         run = start(settings, retry_failed=retry_failed, pipeline=pipeline)
         enforce_retention(settings, run)  # first, so that no other step's failure can put it off
@@ -34,7 +42,8 @@ def run_nightly(
         score(settings, run, progress, pipeline=pipeline)
         rescore(settings, run, progress)
         check_night(settings, run)
-        return finish(settings, run)
+        caseload = cases.open_cases(settings, run)
+        return Night(**vars(finish(settings, run)), cases=caseload)
 
 
 def start(
@@ -102,7 +111,8 @@ def score(
                 f"run {run} is pinned to model version {pinned}, but this worker has "
                 f"{pipeline.version}. Give every worker the same release and model settings."
             )
-        worker = Worker(database, keys, Run(run), pipeline)
+        on_risk = partial(cases.raise_urgent, settings, database)
+        worker = Worker(database, keys, Run(run), pipeline, on_risk)
         with closing(worker.work()) as batches:  # so that Ctrl-C hands the lease back
             return follow(progress, "Scoring", batches, database.backlog())
 

@@ -43,8 +43,11 @@ def invite(settings: Settings, participant_id: str) -> str:
     return str(client.reddit.auth.url(scopes=SCOPES, state=state, duration="permanent"))
 
 
-def finish_link(settings: Settings, returned_to: str) -> str:
-    """Take the address that Reddit sent the participant back to. Gives their roster id."""
+def finish_link(settings: Settings, returned_to: str, signed_in: str | None = None) -> str:
+    """Take the address that Reddit sent the participant back to. Gives their roster id.
+
+    In the web app it must be whoever is `signed_in`, or anyone could pass their link to a stranger.
+    """
     answer = {
         name: values[0] for name, values in parse_qs(urlsplit(returned_to.strip()).query).items()
     }
@@ -57,7 +60,7 @@ def finish_link(settings: Settings, returned_to: str) -> str:
         participant = database.take_reddit_invitation(
             state=keys.pseudonym("reddit state", answer["state"])
         )
-        if participant is None:
+        if participant is None or (signed_in and participant != keys.participant(signed_in)):
             raise FirstlightError("that invitation is unknown, used or expired; make a new one")
         try:
             token = client.reddit.auth.authorize(answer["code"])

@@ -41,6 +41,8 @@ def enforce_retention(settings: Settings, run_id: int | None = None) -> Removed:
                 database.expire_texts(),
                 database.expire_failed(days=FAILED_POST_DAYS),
             )
+            database.erase_withdrawn_cases()
+            database.expire_web_data()
             run.count("erased", "withdrawn", removed.withdrawn_posts)
             run.count("erased", f"failed {FAILED_POST_DAYS} days ago", removed.failed_posts)
             run.save(database)

@@ -36,7 +36,7 @@ def session(settings: Settings) -> Iterator[tuple[Database, Keyring]]:
     """Before any job reads or writes, the database has every withdrawal and erasure."""
     with open_database(settings) as database:
         keys = Keyring.open(settings, database)
-        database.name_operator(operator=_operator())
+        database.name_operator(operator=settings.operator or _operator())
         policy.declare(database, settings)
         Ledger.open(settings, database, keys.deployment).catch_up()
         yield database, keys

@@ -15,7 +15,7 @@ from firstlight.core.settings import Settings
 from firstlight.core.tables import read_table
 from firstlight.jobs.choosing import current_profile
 from firstlight.models.scorer import NoResult, Result
-from firstlight.processing.pipeline import BATCH_IMAGES, BATCH_POSTS, Failure, Screened
+from firstlight.processing.pipeline import BATCH_IMAGES, BATCH_POSTS, Failure, Pipeline, Screened
 
 
 def _given_id(cell: object) -> object:
@@ -51,10 +51,6 @@ class _Input:
 
 def score_file(settings: Settings, path: Path, chosen: str | None = None) -> Iterator[Line]:
     pipeline = current_profile(settings, chosen).pipeline()
-    model: dict[str, Any] = {"model": pipeline.version}
-    if not pipeline.scorer.calibrated:
-        model["calibrated"] = False
-    experimental = {target.name for target in pipeline.scorer.targets if target.experimental}
     for batch in _batches(path):
         outcomes = iter(pipeline.process([each.content for each in batch if each.content]))
         for each in batch:
@@ -62,7 +58,7 @@ def score_file(settings: Settings, path: Path, chosen: str | None = None) -> Ite
             problems = each.problems
             if each.content and isinstance(outcome, Failure):
                 problems += (Problem(each.place, outcome.reason),)
-            yield Line({"id": each.id, **model, **_scores(outcome, experimental)}, problems)
+            yield Line({"id": each.id, **as_fields(pipeline, outcome)}, problems)
 
 
 def anonymize_file(settings: Settings, path: Path) -> Iterator[Line]:
@@ -77,14 +73,17 @@ def anonymize_file(settings: Settings, path: Path) -> Iterator[Line]:
             yield Line({"id": each.id, **post}, each.problems)
 
 
-def _scores(outcome: Screened | Failure, experimental: set[str]) -> dict[str, Any]:
+def as_fields(pipeline: Pipeline, outcome: Screened | Failure) -> dict[str, Any]:
+    fields: dict[str, Any] = {"model": pipeline.version}
+    if not pipeline.scorer.calibrated:
+        fields["calibrated"] = False
     scores = outcome if isinstance(outcome, Failure) else outcome.scores
     if isinstance(scores, Failure | NoResult):
-        return {"scores": None, "reason": scores.reason}
-    fields: dict[str, dict[str, Any]] = {"scores": {}}
-    for target, result in scores.items():
-        part = "experimental" if target in experimental else "scores"
-        fields.setdefault(part, {})[target] = _filled(result)
+        return fields | {"scores": None, "reason": scores.reason}
+    fields["scores"] = {}
+    for target in pipeline.scorer.targets:
+        part = "experimental" if target.experimental else "scores"
+        fields.setdefault(part, {})[target.name] = _filled(scores[target.name])
     return fields
 
 

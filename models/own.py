@@ -6,6 +6,7 @@ from firstlight.core.errors import FirstlightError
 from firstlight.models import ngrams
 from firstlight.models.binary import BinaryScorer, Pointing
 from firstlight.models.folder import EncoderSpec, ModelFolder, Spec, VoteSpec, read_spec
+from firstlight.models.scorer import Scorer
 from firstlight.models.screener import Screener
 from firstlight.models.vote import Vote
 
@@ -30,3 +31,10 @@ def open_own(path: Path, mirror: Path | None) -> Pointing:
 
 def own_scorer(path: Path, mirror: Path | None) -> BinaryScorer:
     return BinaryScorer(open_own(path, mirror), english_only=read_spec(path, Spec).english_only)
+
+
+def family_scorers(path: Path, mirror: Path | None) -> dict[str, Scorer]:
+    """A vote's members, each by itself. Any other model has none."""
+    if read_spec(path, Spec).kind != "vote":
+        return {}
+    return {name: own_scorer(path / name, mirror) for name in read_spec(path, VoteSpec).members}

@@ -57,7 +57,7 @@ def _mask_whole(text: str, known: Sequence[str]) -> str:
 
 
 def _own_words(text: str, known: Sequence[str], tagger: NameTagger) -> dict[Span, str]:
-    own = {}
+    own: dict[str, str] = {}
     for name in known:
         if name[0] != "@":
             own |= {_folded(word): "person" for word in _WORD.findall(name)}

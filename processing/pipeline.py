@@ -15,7 +15,7 @@ from firstlight.models.binary import digest
 from firstlight.models.captioner import Captioner
 from firstlight.models.names import NameTagger
 from firstlight.models.ocr import WordReader
-from firstlight.models.scorer import Manifest, NoResult, Scorer, Scores
+from firstlight.models.scorer import Manifest, NoResult, Result, Scorer, Scores
 from firstlight.processing import anonymize, clean, expressions
 
 # The most that a caller hands over at once.
@@ -31,6 +31,15 @@ NOTHING_TO_SCORE = NoResult("no words of the author's own")
 class Screened:
     post: PreparedPost
     scores: Scores | NoResult
+
+    @property
+    def flagged(self) -> dict[str, Result]:
+        results = {} if isinstance(self.scores, NoResult) else self.scores
+        return {n: each for n, each in results.items() if isinstance(each, Result) and each.flagged}
+
+    @property
+    def at_risk(self) -> bool:
+        return "suicide_risk" in self.flagged
 
 
 @dataclass(frozen=True)

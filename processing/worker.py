@@ -1,6 +1,6 @@
 """The batch worker: claim, open, prepare and screen, store. Any number can run at once."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -37,28 +37,33 @@ class Claim:
 
 @dataclass(frozen=True)
 class Worker:
+    """After each batch, `on_risk` is given those who have a post flagged for suicide risk."""
+
     database: Database
     keys: Keyring
     run: Run
     pipeline: Pipeline
+    on_risk: Callable[[set[UUID]], None] = lambda participants: None
 
     def work(self) -> Generator[int, None, None]:
         """Score until nothing is left to claim, yielding the size of each batch."""
         with leases.leased(self.database) as lease:
             while (claims := self.claim(lease)) is not None:
-                contents = [claim.content for claim in claims if isinstance(claim.content, Content)]
-                screened = iter(self.pipeline.process(contents))
-                outcomes = [
-                    next(screened) if isinstance(claim.content, Content) else claim.content
-                    for claim in claims
-                ]
-                self.store(lease, claims, outcomes)
+                self.store(lease, claims, self.screen(claims))
                 yield len(claims)
 
-    def claim(self, lease: UUID) -> list[Claim] | None:
+    def screen(self, claims: list[Claim]) -> list[Screened | Failure]:
+        contents = [claim.content for claim in claims if isinstance(claim.content, Content)]
+        screened = iter(self.pipeline.process(contents))
+        return [
+            next(screened) if isinstance(claim.content, Content) else claim.content
+            for claim in claims
+        ]
+
+    def claim(self, lease: UUID, only: UUID | None = None) -> list[Claim] | None:
         """Take a batch and open what consent still allows of it. None: the inbox is empty."""
         rows = self.database.claim(
-            lease=lease, seconds=leases.SECONDS, posts=BATCH_POSTS, images=BATCH_IMAGES
+            lease=lease, seconds=leases.SECONDS, posts=BATCH_POSTS, images=BATCH_IMAGES, only=only
         )
         if not rows:
             return None
@@ -109,6 +114,9 @@ class Worker:
             self.run.save(database)
             # What is left used a scope that has just been withdrawn: it is claimed again without.
             database.release_lease(lease=lease)
+        self.on_risk(
+            {c.participant for c, each in done if isinstance(each, Screened) and each.at_risk}
+        )
 
     def _write(self, done: list[tuple[Claim, Screened | Failure]]) -> None:
         states, reasons, prepared = [], [], {}

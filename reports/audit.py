@@ -27,6 +27,11 @@ _ACTIONS = {
     "snapshot": "snapshot taken",
     "release": "held run released",
     "calibrate": "model calibrated on questionnaires",
+    "claim": "case claimed",
+    "close": "case closed",
+    "reveal": "identity revealed to a reviewer",
+    "invite": "invited to the web app",
+    "user": "staff account changed",
     "rotate key": "master key replaced",
 }
 

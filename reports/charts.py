@@ -76,7 +76,9 @@ def histograms(title: str, samples: Mapping[str, Any]) -> Chart:
         top = np.quantile(np.concatenate(list(samples.values())), 0.99)
         for name, values in samples.items():
             weights = np.full(len(values), 1 / len(values))
-            axes.hist(values.clip(max=top), 20, (0, top), weights=weights, alpha=0.5, label=name)
+            axes.hist(
+                values.clip(max=top), 20, range=(0, top), weights=weights, alpha=0.5, label=name
+            )
         axes.set(ylabel="share of posts")
         axes.legend(frameon=False)
 

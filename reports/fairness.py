@@ -21,8 +21,9 @@ _BANDS = {15: "15 or under", 17: "16 to 17", 24: "18 to 24", 34: "25 to 34", 49:
 _METHOD = (
     "Flag rate is the mean of each person's share of flagged posts. It differs wherever need does, "
     "so only the measures against outcomes can show unequal errors. Calibration is the mean "
-    "probability less the share who were positive. Intervals are 95%. Two groups differ when their "
-    "gap is 10 points or more and its interval, widened for the number of pairs, excludes zero. A "
+    "probability less the share who were positive. Cases confirmed is the share of people with a "
+    "closed case whose reviewer found a real concern. Intervals are 95%. Two groups differ when "
+    "their gap is 10 points or more and its interval, widened for all the pairs, excludes zero. A "
     f"group of under {FEWEST} people is hidden, with as many others as it takes to hide {FEWEST} "
     "people, so that no total gives it away. Nothing demographic is inferred."
 )
@@ -46,6 +47,7 @@ class Person:
     groups: Mapping[str, str]
     flag_rate: float | None
     outcome: Outcome | None = None
+    confirmed: bool | None = None  # whether a reviewer found the concern behind their case real
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,8 @@ def gaps(people: Sequence[Person], attribute: str) -> Iterator[Gap]:
     allowed = _shown(Counter(map(group, people)))
     rates = [(group(p), 0.0, p.flag_rate) for p in people if p.flag_rate is not None]
     yield _gap("flag rate", mean_prediction, rates, allowed)
+    if judged := [(group(p), 0.0, float(p.confirmed)) for p in people if p.confirmed is not None]:
+        yield _gap("cases confirmed", mean_prediction, judged, allowed)
     known = [(group(person), outcome) for person in people if (outcome := person.outcome)]
     if not known:
         return

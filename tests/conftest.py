@@ -1,5 +1,8 @@
 import os
+import shutil
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from uuid import uuid4
 
@@ -103,6 +106,41 @@ def reddit_server():
     with Reddit() as server:
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def webhook():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["content-length"])).decode()
+            server.messages += [f"{self.path} {body}"] * (server.status == 200)
+            self.send_response(server.status)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.messages, server.status = [], 200
+        server.url = f"json://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser(needs):
+    from playwright.sync_api import sync_playwright
+
+    if not shutil.which("chromium"):
+        needs("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def site(study, reddit_server):
+    from web import Site
+
+    with Site(reddit_server.joined(study)) as site:
+        yield site
 
 
 @pytest.fixture(scope="session")

@@ -3,14 +3,18 @@
 import base64
 import io
 import json
+import socket
 import subprocess
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
+from uuid import uuid4
 
 import exports
 import typer.main
 from PIL import ExifTags, Image
-from study import ROOT, day, person, picture, post, write_lines
+from study import BIN, GRAVE, ROOT, day, person, picture, post, write_lines
+from web import Visitor
 
 from firstlight.cli.main import app
 from firstlight.core.embedded import BINARIES
@@ -48,6 +52,33 @@ def commands(group, above=()):
             yield from commands(command, (*above, name))
         else:
             yield " ".join((*above, name))
+
+
+def use_the_app(study, staff, invited, export, photo):
+    """Gives all that the server printed."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [BIN / "firstlight", "serve", "--port", str(port)]
+    piped = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env=study.environment(), **piped) as server:
+        try:
+            lines = [*takewhile(lambda line: "running on" not in line, server.stdout)]
+            ana, rae = (Visitor(f"http://127.0.0.1:{port}") for _ in range(2))
+            ana.join(urlsplit(invited).path, NAME)
+            rae.join(urlsplit(staff).path)
+            answers = [
+                ana.submit(f"/me/check-ins/{uuid4()}", text=f"{GRAVE} {WORDS}"),
+                ana.submit("/me/donation/upload", {"export": (export.name, export.read_bytes())}),
+                rae.submit("/cases/1/claim"),
+                rae.submit("/cases/1/close", outcome="referred", note=PRIVATE, seen=10**9),
+                ana.submit(
+                    f"/me/check-ins/{uuid4()}", {"photo": ("a.jpg", photo[:900])}, text=WORDS
+                ),
+            ]
+            assert [answer.status_code for answer in answers] == [200] * 4 + [400]
+        finally:
+            server.terminate()
+        return "".join([*lines, *server.stdout])
 
 
 def test_nothing_private_is_left_anywhere(
@@ -128,6 +159,13 @@ def test_nothing_private_is_left_anywhere(
     results = [{"participant_id": "ana", "taken_at": day(0), "phq9": each} for each in (3, PRIVATE)]
     run("outcomes import", write_lines(inputs / "results.jsonl", results), status=3)
     run("release", 1, status=1)
+    run("user add", "rae", "--role", "reviewer")
+    staff = run("user reset", "rae").strip()
+    invited = run("invite", "ana", for_its_owner=True).split(",")[-1].strip()
+    printed.append(use_the_app(study, staff, invited, inputs / f"{ACCOUNT}.zip", photo))
+    used.add("serve")
+    run("user list")
+    run("user revoke", "rae")
     run("identify", "--reason", "a test")
     for command in ("snapshot", "report quality", "report drift", "report fairness"):
         run(command, "--out", outputs)
@@ -142,7 +180,9 @@ def test_nothing_private_is_left_anywhere(
     run("erase", "ben", "--yes")
     run("report audit", "--out", outputs)
     assert used == set(commands(typer.main.get_command(app))) - WITHOUT_PRIVATE_INPUT
-    assert study.owner("select count(*) from audit_log where action = 'read'") == [(1,)]
+    assert study.owner("select count(distinct operator) from audit_log where action = 'read'") == [
+        (2,)
+    ]
 
     url = study.settings.database_url.get_secret_value()
     dump = subprocess.run([BINARIES / "pg_dump", url], capture_output=True, check=True).stdout

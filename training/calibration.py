@@ -71,7 +71,7 @@ def _fit_head(
 def sparing_the_ordinary(
     heads: Sequence[Head], logits: Logits, rows: Sequence[Labelled]
 ) -> list[Head]:
-    """Raise the thresholds of the grave conditions together, until few ordinary posts are flagged."""
+    """Raise the grave conditions' thresholds together, until few ordinary posts are flagged."""
     ordinary = logits[[row.ordinary for row in rows]]
     grave = {column: head for column, head in enumerate(heads) if head.name in GRAVE}
     excess = [

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from firstlight.core.posts import Content
+from firstlight.core.posts import CONDITIONS, Content
 from firstlight.processing.pipeline import Pipeline
 from firstlight.reports.evaluation import Figure, Trial
 from firstlight.reports.metrics import share
-from firstlight.training import behaviours, name_checks
+from firstlight.training import behaviours, cohort, name_checks
 from firstlight.training.answers import answers, flagged, result_of, scored
 from firstlight.training.calibration import GRAVE
 from firstlight.training.corpus import SEVERITY, SOURCES, Row, read_rows
@@ -51,7 +51,9 @@ _CHECKS = {
 SETS = (*dict.fromkeys([*(task.source for task in TASKS), *_ORDINARY]), *_CHECKS)
 
 
-def try_model(name: str, pipeline: Pipeline, data: Path, split: str, sets: Sequence[str]) -> Trial:
+def try_model(
+    name: str, pipeline: Pipeline, data: Path, split: str, sets: Sequence[str], urgent: float
+) -> Trial:
     targets = {target.name: target for target in pipeline.scorer.targets}
     found, checks = {}, []
     for source in sets:
@@ -66,8 +68,16 @@ def try_model(name: str, pipeline: Pipeline, data: Path, split: str, sets: Seque
         rows = read_rows(data, source, None if source == "everyday_posts" else split)
         scores = scored(pipeline.process([Content(row["text"]) for row in rows]))
         for task in (task for task in TASKS if task.source == source and task.target in targets):
-            if each := answers(targets[task.target], list(map(task.label, rows)), scores):
-                found[f"{source}: {task.target}"] = each
+            labels, question = list(map(task.label, rows)), f"{source}: {task.target}"
+            if each := answers(targets[task.target], labels, scores):
+                found[question] = each
+            if task.target in CONDITIONS and {0, 1} <= set(labels):
+                rates = cohort.simulate(task.target, labels, scores)
+                checks.append(Figure(f"{question}, cases", name, cohort.PEOPLE, 0, rates))
+            at_risk = [each for label, each in zip(labels, scores, strict=True) if label]
+            if task.target == "suicide_risk" and at_risk:
+                rates = {"urgent": cohort.urgent_share(at_risk, urgent)}
+                checks.append(Figure(f"{question}, urgent lane", name, len(at_risk), 0, rates))
         is_ordinary = _ORDINARY.get(source, lambda row: False)
         ordinary = [each for row, each in zip(rows, scores, strict=True) if is_ordinary(row)]
         if ordinary and targets.keys() >= set(GRAVE):
@@ -77,6 +87,7 @@ def try_model(name: str, pipeline: Pipeline, data: Path, split: str, sets: Seque
                 )
                 for grave in (GRAVE, GRAVE[:1], GRAVE[1:])
             }
+            rates["urgent"] = cohort.urgent_share(ordinary, urgent)
             unscored = sum(result_of(each, GRAVE[0]) is None for each in ordinary)
             checks.append(Figure(f"{source}: ordinary posts", name, len(ordinary), unscored, rates))
     return Trial(name, pipeline.version, found, checks)

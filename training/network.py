@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from firstlight.models.folder import WEIGHTS, EncoderSpec
 from firstlight.models.hub import Base
+from firstlight.models.precision import has_bfloat16
 from firstlight.models.quiet import transformers
 from firstlight.models.windows import Window
 from firstlight.training.loop import History, Schedule, batched, fit, save_adapter, trainable
@@ -62,8 +63,9 @@ class Network(torch.nn.Module):
         ids = self._padded([window.ids for window in windows])
         types = self._padded([window.types for window in windows])
         mask = self._padded([[1] * len(window.ids) for window in windows])
-        states = self.base(ids, attention_mask=mask, token_type_ids=types).last_hidden_state
-        logits: torch.Tensor = self.head(states)
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16()):
+            states = self.base(ids, attention_mask=mask, token_type_ids=types).last_hidden_state
+        logits: torch.Tensor = self.head(states.float())
         return logits
 
     def attend(self, batch: Sequence[Example]) -> tuple[torch.Tensor, torch.Tensor]:

@@ -148,9 +148,8 @@ def open_archive(root: Path, files: list[Path]) -> Iterator[Archive]:
                 members += _zipped(path, stack)
             else:
                 size, inside = path.stat().st_size, PurePosixPath(path.relative_to(root))
-                members.append(
-                    Member(root / inside.parts[0], inside, size, size, partial(path.open, "rb"))
-                )
+                opener: Any = partial(path.open, "rb")
+                members.append(Member(root / inside.parts[0], inside, size, size, opener))
             _check_count(len(members))
         if sum(member.size for member in members) > MAX_BYTES:
             raise BadInputError(f"unpacks to more than the limit of {MAX_BYTES // 2**30} GB")

@@ -1,20 +1,26 @@
 -- What analysts may read: no text, key or identity, and only what consent allows now.
 
-create view consented_posts as
-select revision.*, (revision.posted_at at time zone 'UTC')::date as posted_on
+create view consented_revisions as
+select
+    revision.*, (revision.posted_at at time zone 'UTC')::date as posted_on,
+    coalesce(review @> revision.posted_at and review @> revision.written_at, false) as reviewable
 from participants as person
 cross join lateral (
-    select array_agg(scope) as scopes, array_agg(covers) as covers
+    select
+        array_agg(scope) as scopes, array_agg(covers) as covers,
+        (array_agg(covers) filter (where scope = 'review'))[1] as review
     from permissions
     where participant = person.id and refusal is null
 ) as allowed
-join revisions as revision on revision.participant = person.id and revision.state = 'scored'
+join revisions as revision on revision.participant = person.id
 where revision.used <@ array(
     select scope
     from unnest(allowed.scopes, allowed.covers) as permission (scope, covers)
     where covers @> revision.posted_at and covers @> revision.written_at
 );
-comment on view consented_posts is 'Scored posts, while consent covers every scope that they used.';
+comment on view consented_revisions is 'Settled ones, while consent covers every scope that they used.';
+
+create view consented_posts as select * from consented_revisions where state = 'scored';
 
 create view released_scores as
 select

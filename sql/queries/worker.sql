@@ -1,9 +1,10 @@
--- name: claim(lease, seconds, posts, images)
+-- name: claim(lease, seconds, posts, images, only)
 -- A post that has been tried before is claimed alone, so it cannot take others down with it.
 with candidate as (
     select revision, attempts, images
     from inbox
     where available_at < now()
+        and (:only::uuid is null or revision in (select id from revisions where post = :only))
     order by revision
     limit :posts
     for update skip locked

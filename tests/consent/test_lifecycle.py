@@ -3,14 +3,15 @@ import shutil
 import subprocess
 from datetime import date, timedelta
 
+import exports
 import psycopg2
 import pytest
-from study import NOW, day, outcomes, person, picture, post, write_lines
+from study import GRAVE, NOW, day, outcomes, person, picture, post, write_lines
 
 from firstlight.consent import catalogue, rotation
 from firstlight.core.embedded import BINARIES
 from firstlight.core.errors import FirstlightError
-from firstlight.jobs import consent, reddit
+from firstlight.jobs import consent, previews, reddit, users
 from firstlight.jobs.audit import report_audit
 from firstlight.jobs.outcomes import import_outcomes
 from firstlight.jobs.personal_data import erase, export
@@ -51,9 +52,9 @@ def scored(study):
 def everywhere(study, reddit_server):
     """Ana has a row in every table of personal data."""
     study = reddit_server.joined(study)
-    study.enrol(person("ana", name="Ana Quill", scopes="text images voice"), person("ben"))
+    study.enrol(person("ana", name="Ana Quill", scopes="text images voice review"), person("ben"))
     reddit_server.link(study, "ana", "mossy")
-    reddit_server.add("mossy", title=RISK)
+    reddit_server.add("mossy", title=RISK, selftext=GRAVE)
     reddit_server.add("mossy", "t1", url="https://i.redd.it/missing.png")
     study.ingest(post("ben"))
     study.run()
@@ -64,6 +65,8 @@ def everywhere(study, reddit_server):
     (study.folder / "a.png").write_bytes(picture())
     study.ingest(post(text="Still waiting.", media=["a.png"]))
     reddit.invite(study.settings, "ana")
+    users.invite(study.settings, ["ana"])
+    previews.stage(study.settings, "ana", exports.zipped(study.folder / "r.zip", exports.reddit()))
     study.withdraw(scopes=["voice"])
     with session(study.settings) as (database, keys):
         [key] = keys.by_participant(database, [keys.participant("ana")]).values()

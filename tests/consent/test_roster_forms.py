@@ -15,13 +15,15 @@ CLEAN = """participant_id,birth_date,consented_at,guardian_consented_at,scopes
 007,2011-04-03,2026-03-04T10:30Z,2026-03-05,text images
 12,2001-01-20,2026-03-04T10:30Z,,text
 """
-QUALTRICS = """StartDate,EndDate,Status,Finished,RecordedDate,ResponseId,ExternalReference,Q1,Q2,Q3,Q4
+QUALTRICS = """StartDate,EndDate,Status,Finished,RecordedDate,ResponseId,\
+ExternalReference,Q1,Q2,Q3,Q4
 Start Date,End Date,Response Type,Finished,Recorded Date,Response ID,External,"Do you
 agree?",Born,Guardian signed,What may we use?
 "{""ImportId"":""startDate"",""timeZone"":""Z""}",x,x,x,x,x,x,x,x,x,x
-2026-03-04 11:00:00,2026-03-04 11:30:00,IP Address,True,2026-03-04 11:30:00,R_1,007,I agree,03/04/2011,05/03/2026 01:00,"Text,Images"
+2026-03-04 11:00:00,2026-03-04 11:30:00,IP Address,True,2026-03-04 11:30:00,R_1,007,I agree,\
+03/04/2011,05/03/2026 01:00,"Text,Images"
 2026-03-04 11:00:00,2026-03-04 11:30:00,0,1,2026-03-04 11:30:00,R_2,12,I agree,20/01/2001,,Text
-"""  # noqa: E501
+"""
 QUALTRICS_MAPPING = """
 time_zone = "Europe/Berlin"
 dates = "day-first"

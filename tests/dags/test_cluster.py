@@ -1,16 +1,13 @@
-import os
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import quote
+from urllib.parse import quote, urljoin
 from uuid import uuid4
 
 import pytest
 import urllib3
 from airflow_cluster import Cluster
-from playwright.sync_api import sync_playwright
 from psycopg2.extensions import make_dsn
 from study import day, person, post, write_lines
+from web import keep_screenshot
 
 from firstlight.core.database import connect
 
@@ -18,26 +15,10 @@ WORDS = "We walked the dog along the river and then did our homework at the kitc
 
 
 @pytest.fixture
-def webhook():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.messages.append(self.rfile.read(int(self.headers["content-length"])).decode())
-            self.send_response(200)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.messages = []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture
 def cluster(kafka_study, server, webhook, needs):
-    for program in ("redis-server", "chromium"):
-        if not shutil.which(program):
-            needs(f"{program} is not installed")
-    study = kafka_study.using(notify_urls=f"json://127.0.0.1:{webhook.server_port}")
+    if not shutil.which("redis-server"):
+        needs("redis-server is not installed")
+    study = kafka_study.using(notify_urls=webhook.url)
     name = f"airflow_{uuid4().hex}"
     with connect(server) as database:
         database.execute(f"create database {name}")
@@ -46,7 +27,7 @@ def cluster(kafka_study, server, webhook, needs):
 
 
 def test_every_dag_runs_under_a_scheduler_and_two_workers_share_a_night(
-    kafka_study, cluster, webhook
+    kafka_study, cluster, webhook, browser
 ):
     study, names = kafka_study, [f"p{number}" for number in range(20)]
     study.enrol(
@@ -71,11 +52,13 @@ def test_every_dag_runs_under_a_scheduler_and_two_workers_share_a_night(
     )
 
     cluster.trigger("retention")
+    cluster.trigger("escalation")
     cluster.trigger("drift")
     cluster.unpause("fairness")
     months = {"from_date": "2026-01-01T00:00Z", "to_date": "2026-02-02T00:00Z"}
     cluster.ask("/api/v2/backfills", "POST", {"dag_id": "firstlight_fairness", **months})
     assert cluster.finished("retention") == ["success"]
+    assert set(cluster.finished("escalation")) == {"success"}
     assert cluster.finished("fairness") == ["success"] * 2
     assert cluster.finished("drift") == ["failed"]
     windows = study.owner(
@@ -87,20 +70,16 @@ def test_every_dag_runs_under_a_scheduler_and_two_workers_share_a_night(
 
     assert cluster.listening() == {"127.0.0.1"}
     assert urllib3.request("GET", f"{cluster.url}/firstlight/reports/quality").status == 401
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1400, "height": 760})
-        page.goto(cluster.url)
-        page.locator("input[name=username]").fill("admin")
-        page.locator("input[name=password]").fill(cluster.password)
-        page.locator("button[type=submit]").click()
-        page.get_by_role("link", name="Dags").first.wait_for()
-        run = f"{cluster.url}/dags/firstlight_nightly/runs/{night.split('/')[2]}"
-        page.goto(f"{run}/tasks/quality_gate/details")
-        link = page.get_by_role("link", name="Report")
-        link.wait_for()
-        if os.environ.get("SCREENSHOT"):
-            page.screenshot(path=os.environ["SCREENSHOT"])
-        with page.context.expect_page() as opened:
-            link.click()
-        assert "800 posts were scored" in opened.value.locator(".verdict").inner_text()
+    page = browser.new_page(viewport={"width": 1400, "height": 760})
+    page.goto(cluster.url)
+    page.locator("input[name=username]").fill("admin")
+    page.locator("input[name=password]").fill(cluster.password)
+    page.locator("button[type=submit]").click()
+    page.get_by_role("link", name="Dags").first.wait_for()
+    run = f"{cluster.url}/dags/firstlight_nightly/runs/{night.split('/')[2]}"
+    page.goto(f"{run}/tasks/quality_gate/details")
+    link = page.get_by_role("link", name="Report", exact=True)
+    link.wait_for()
+    keep_screenshot(page, "airflow")
+    page.goto(urljoin(page.url, link.get_attribute("href")))
+    assert "800 posts were scored" in page.locator(".verdict").inner_text()

@@ -1,0 +1,1 @@
+"""The web app: pages for participants, guardians and staff, and the API."""

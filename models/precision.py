@@ -1,0 +1,8 @@
+"""The narrowest float that this processor is fast in."""
+
+import torch
+
+
+def has_bfloat16() -> bool:
+    """Without the instructions PyTorch emulates it, far more slowly than 32 bits."""
+    return any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)

@@ -1,0 +1,1 @@
+"""Cases: who a reviewer should look at, and what they are shown."""

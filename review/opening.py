@@ -1,0 +1,58 @@
+"""Opens cases, by two lanes: one grave post, or evidence over time."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+from uuid import UUID
+
+from firstlight.core.database import Database
+from firstlight.core.settings import Settings
+from firstlight.review import evidence
+from firstlight.review.evidence import Tally
+
+
+def open_urgent(
+    database: Database, settings: Settings, participants: Collection[UUID] | None = None
+) -> int:
+    """For these people or for all, whatever the quality gate says. Gives the number of cases."""
+    with database.transaction():
+        database.lock(name="cases")
+        found = database.urgent_posts(
+            participants=None if participants is None else list(participants),
+            probability=settings.urgent_probability,
+            days=settings.urgent_days,
+        )
+        database.lock_participants(participants=[row.participant for row in found])
+        for row in found:
+            _open(database, row, "suicide_risk", 0, row.revisions)
+    return len(found)
+
+
+def open_ordinary(database: Database) -> None:
+    counts = database.count_evidence(
+        days=evidence.DAYS, recent_days=evidence.RECENT_DAYS, fewest=evidence.FEWEST_FLAGGED
+    )
+    for row in counts:
+        tallies = Tally(row.posts, row.flagged), Tally(row.recent_posts, row.recent_flagged)
+        if evidence.opens_a_case(row.condition, *tallies):
+            with database.transaction():
+                database.lock(name="cases")
+                database.lock_participants(participants=[row.participant])
+                _open(database, row, row.condition, evidence.strength(row.condition, *tallies))
+
+
+def _open(
+    database: Database, row: Any, condition: str, strength: float, urgent: Sequence[int] = ()
+) -> None:
+    case = database.open_case(
+        participant=row.participant,
+        model_version=row.model_version,
+        conditions=[condition],
+        strength=strength,
+    )
+    if case is None:  # erased meanwhile
+        return
+    added = database.add_case_posts(case_id=case.id, days=evidence.DAYS, urgent=list(urgent))
+    if case.new and not added:  # withdrawn, or its case closed, since the posts were counted
+        database.drop_case(case_id=case.id)
+    elif urgent:
+        database.make_urgent(case_id=case.id)
