@@ -5,8 +5,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 SPACY_MODEL ?= build/en_core_web_lg
 BROKER := scripts/kafka/broker.sh
+WITH_KAFKA := $(BROKER) with $(CURDIR)/build/kafka/bench 19092 19093
 
-.PHONY: demo test lint bench bench-one-pass bench-gpu bench-sql bench-drift airflow kafka kafka-stop
+.PHONY: demo test lint bench bench-one-pass bench-gpu bench-sql bench-drift bench-backlog faults airflow kafka kafka-stop
 
 demo: .venv/has-product
 	@$(BIN)/firstlight demo
@@ -24,7 +25,13 @@ lint: .venv/has-tools
 	$(BIN)/lint-imports
 
 bench: .venv/has-bench $(SPACY_MODEL)
-	$(BIN)/python benchmarks/text_job.py --spacy-model $(SPACY_MODEL) $(ARGS)
+	$(WITH_KAFKA) $(BIN)/python benchmarks/contests.py --spacy-model $(SPACY_MODEL) $(ARGS)
+
+bench-backlog: .venv/has-bench
+	$(WITH_KAFKA) $(BIN)/python benchmarks/backlog.py $(ARGS)
+
+faults: .venv/has-tools
+	FAULTS=200 $(BIN)/pytest -s tests/test_faults.py -k sigkill
 
 bench-one-pass: .venv/has-bench
 	$(BIN)/python benchmarks/one_pass.py $(ARGS)
@@ -66,9 +73,9 @@ $(BIN)/python:
 	@touch $@
 
 .venv/has-tools: .venv/has-product
-	$(INSTALL) '.[celery,dev,gpu]'
+	$(INSTALL) '.[celery,dev,faces,gpu,voice]'
 	@touch $@
 
 .venv/has-bench: .venv/has-product
-	$(INSTALL) '.[bench,gpu]'
+	$(INSTALL) '.[bench,dev,faces,gpu,voice]'
 	@touch $@

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body, Request, Response
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from firstlight.app.access import Program
+from firstlight.core import media
 from firstlight.core.errors import FirstlightError
 from firstlight.core.fields import MAX_MEDIA, Text
 from firstlight.core.tables import validated
@@ -68,7 +69,7 @@ def posts(
 ) -> Receipt:
     """Offer one post or a list, through the consent gate. Sending one again changes nothing."""
     listed = given if isinstance(given, list) else [given]
-    names, load = answering.by_number([file for post in listed for file in post.media])
+    names, load = media.in_memory([file for post in listed for file in post.media])
     unused = iter(names)
     rows = [
         validated(Post, f"post {n}", dict(post) | {"media": [next(unused) for _ in post.media]})

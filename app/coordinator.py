@@ -36,7 +36,7 @@ def import_roster(visitor: Coordinator, request: Request, form: Form) -> Respons
 def invite(visitor: Coordinator, form: Form) -> Response:
     role: users.Member = "guardian" if form["role"] == "guardian" else "participant"
     chosen = [line for line in form["ids"].splitlines() if line.strip()] or None
-    invitations = users.invite(visitor.settings, chosen, role, again=bool(form["again"]))
+    invitations = users.invite(visitor.settings, chosen, role)
     if not invitations:
         raise FirstlightError(f"every {role} has an account or an invitation already")
     table = io.StringIO()

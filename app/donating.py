@@ -1,12 +1,12 @@
 """Uploading an export, looking through it, and donating it."""
 
-import base64
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
 from firstlight.app.access import Form, Participant, Visitor
 from firstlight.app.pages import go, on_disk, page
+from firstlight.consent.catalogue import data_url
 from firstlight.core import images
 from firstlight.jobs import previews
 
@@ -15,7 +15,7 @@ UPLOAD = "/me/donation/upload"
 
 
 def _thumbnail(image: bytes) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(images.thumbnail(image)).decode()}"
+    return data_url("image/jpeg", images.thumbnail(image))
 
 
 def _preview(

@@ -30,10 +30,15 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 @asynccontextmanager
 async def _escalating(app: FastAPI) -> AsyncIterator[None]:
-    stopped = threading.Event()
+    """Messages are sent from here, so that no check-in waits for a mail server."""
+    stopped, alarm = threading.Event(), app.state.alarm
 
     def watch() -> None:
-        while not stopped.wait(ESCALATION_SECONDS):
+        while True:
+            alarm.wait(ESCALATION_SECONDS)
+            alarm.clear()
+            if stopped.is_set():
+                return
             try:
                 cases.escalate(app.state.settings)
             except Exception as error:  # whatever it is, the next minute must have its turn
@@ -43,6 +48,7 @@ async def _escalating(app: FastAPI) -> AsyncIterator[None]:
     threading.Thread(target=watch, daemon=True).start()
     yield
     stopped.set()
+    alarm.set()
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -57,6 +63,7 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=_escalating,
     )
     app.state.settings, app.state.models = settings, Models(settings)
+    app.state.alarm = threading.Event()
     app.state.limiter = MovingWindowRateLimiter(MemoryStorage())
     app.state.models.ready()
     with session(settings) as (_, keys):

@@ -43,7 +43,9 @@ def check_in(visitor: Participant, request: Request, post_id: UUID, form: Form) 
         )
     except FirstlightError as error:
         return _home(request, visitor, form["text"], str(error))
-    return page(request, "result", result=result, at_risk=bool(result and result.at_risk))
+    if at_risk := bool(result and result.at_risk):
+        request.app.state.alarm.set()
+    return page(request, "result", result=result, at_risk=at_risk)
 
 
 @router.get("/choices")
@@ -56,7 +58,8 @@ def choices_page(visitor: Chooser, request: Request) -> Response:
 def choose(visitor: Chooser, request: Request, form: Form) -> Response:
     by = cast(choices.Chooser, visitor.user.role)
     wanted = [] if form["withdraw"] else form.all("scope")
-    own_page.choose_scopes(visitor.settings, visitor.id, by, wanted)
+    seen = max(form.numbers("seen"), default=0)
+    own_page.choose_scopes(visitor.settings, visitor.id, by, wanted, seen)
     return go(request, "/choices", "Saved. It counts from this moment.")
 
 

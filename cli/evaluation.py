@@ -24,6 +24,9 @@ LabelColumns = Annotated[
     list[str] | None,
     typer.Option("--label", help="A column of labels, or COLUMN=TARGET to rename it; repeatable."),
 ]
+ValueColumns = Annotated[
+    list[str] | None, typer.Option("--value", help="A column of numbers to estimate; repeatable.")
+]
 Prevalence = Annotated[
     float,
     typer.Option(min=0.0001, max=0.9999, help="The share of posts that you expect to be positive."),
@@ -74,6 +77,7 @@ def evaluate(
     text: TextColumn = "text",
     author: AuthorColumn = None,
     labels: LabelColumns = None,
+    values: ValueColumns = None,
     sets: Sets = None,
     split: Annotated[Literal["test", "validation"], typer.Option(help="Of public data.")] = "test",
     prevalence: Prevalence = 0.05,
@@ -86,17 +90,26 @@ def evaluate(
         raise typer.BadParameter("give one of a labelled FILE, --data and --outcomes")
 
     from firstlight.jobs import evaluation, workbench
+    from firstlight.jobs.choosing import spec_of
     from firstlight.training.labelled import Columns
 
     settings, chosen = load_settings(), models or ["configured"]
+    columns = Columns(text, author, labels or (), values or ())
+    of_media = any((spec := spec_of(m)) and spec.kind in ("fusion", "faces") for m in chosen)
     if given is None:
         found = evaluation.evaluate_outcomes(settings, models or (), prevalence)
         findings = workbench.Findings(found, ())
+    elif file and of_media:
+        if len(chosen) > 1:
+            raise typer.BadParameter("a model of memes, faces or voice is measured by itself")
+
+        from firstlight.jobs.media_models import evaluate_media
+
+        findings = evaluate_media(settings, file, chosen[0], columns)
     elif given.is_dir():
         found = evaluation.evaluate(settings, given, sets or (), split, chosen, prevalence)
         findings = workbench.Findings(found, ())
     else:
-        columns = Columns(text, author, labels or ())
         findings = workbench.evaluate_own(settings, given, columns, chosen, prevalence)
     if as_json:
         print(json.dumps(findings.evaluation.as_json(), indent=2))

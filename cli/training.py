@@ -7,15 +7,16 @@ from typing import Annotated, Any, Literal
 import typer
 from typer.core import TyperGroup
 
+from firstlight.cli import media_training
 from firstlight.cli.evaluation import (
     AuthorColumn,
     LabelColumns,
     Prevalence,
     Sets,
     TextColumn,
-    show_evaluation,
 )
-from firstlight.cli.output import finish, load_settings, say
+from firstlight.cli.media_training import Out
+from firstlight.cli.output import load_settings, say
 
 
 class _FileByDefault(TyperGroup):
@@ -28,7 +29,6 @@ class _FileByDefault(TyperGroup):
 app = typer.Typer(cls=_FileByDefault, no_args_is_help=True, rich_markup_mode=None)
 
 Data = Annotated[Path, typer.Option(help="The data folder that docs/data.md describes.")]
-Out = Annotated[Path, typer.Option(help="The model folder to write.")]
 Epochs = Annotated[int, typer.Option(min=1)]
 
 
@@ -81,22 +81,21 @@ def file(
         epochs=epochs,
         prevalence=prevalence,
     )
-    show_evaluation(findings.evaluation)
-    say(f"Wrote {out}, with report.html. To use it: firstlight model promote {out}")
-    finish(findings.problems, run=None)
+    media_training.show_training(findings, out)
 
 
 @app.command()
 def screener(
     data: Data,
     out: Out,
-    epochs: Epochs = 3,
+    epochs: Epochs = 4,
     distil: Annotated[bool, typer.Option(help="Soften the labels with a larger teacher.")] = True,
+    start: Annotated[Path | None, typer.Option(help="A screener's folder to go on from.")] = None,
 ) -> None:
     """The cpu profile's encoder, on the public data."""
     from firstlight.jobs.training import train_screener
 
-    train_screener(load_settings(), data, out, epochs, distil=distil)
+    train_screener(load_settings(), data, out, epochs, distil=distil, start=start)
     _wrote(out)
 
 
@@ -133,3 +132,6 @@ def adapter(
 
     train_adapter(load_settings(), **choices)
     _wrote(out)
+
+
+app.add_typer(media_training.app)

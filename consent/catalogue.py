@@ -13,6 +13,7 @@ from psycopg2.sql import SQL, Identifier
 from firstlight import sql
 from firstlight.core.database import Database
 from firstlight.core.messages import Message
+from firstlight.core.posts import Content
 from firstlight.core.sealing import DataKey, Purpose
 
 
@@ -64,10 +65,18 @@ def opened_rows(
         yield {column: cell for column, cell in row.items() if column not in table.withheld}
 
 
+def data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
 def _opened(key: DataKey, purpose: Purpose, sealed: bytes) -> object:
     if purpose == "post":
         message = Message.open(key, sealed)
-        images = [f"data:image/jpeg;base64,{base64.b64encode(i).decode()}" for i in message.images]
-        return {"text": message.text, "images": images}
+        content = Content.of(message.text, message.images, message.clips)
+        return {
+            "text": content.text,
+            "images": [data_url("image/jpeg", each) for each in content.images],
+            "sounds": [data_url("audio/ogg", each) for each in content.sounds],
+        }
     plain = key.open(purpose, sealed).decode()
     return json.loads(plain) if purpose in ("identity", "prepared", "evidence") else plain

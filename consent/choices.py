@@ -25,44 +25,67 @@ class Choices:
     minor: bool
     ended: str | None
     posts_from: datetime | None
+    ends_at: datetime | None
+    newest: int  # their latest event of consent
 
 
-def _form_in_force(database: Database, participant: UUID) -> Grant:
-    history = (Grant(*row) for row in database.grant_history(participant=participant))
-    return [grant for grant in history if grant.actor == "participant"][-1]
+def _form_in_force(database: Database, participant: UUID, by: Chooser) -> Grant:
+    """Their own last one. A guardian who has signed none takes the dates of the participant's."""
+    history = [Grant(*row) for row in database.grant_history(participant=participant)]
+    return sorted(history, key=lambda grant: grant.actor == by)[-1]
 
 
 def choices_of(database: Database, participant: UUID, by: Chooser) -> Choices:
     row = database.own_choices(participant=participant, actor=by)
     offered = tuple(s for s in gate.SCOPES if not (row.restricted and s in ("faces", "voice")))
     granted = tuple(scope for scope in row.scopes if scope in offered)
-    posts_from = _form_in_force(database, participant).posts_from
-    return Choices(offered, granted, row.minor, row.ended, posts_from)
+    form = _form_in_force(database, participant, by)
+    return Choices(
+        offered, granted, row.minor, row.ended, form.posts_from, form.ends_at, row.newest
+    )
 
 
 def choose(
-    ledger: Ledger, run: Run, participant: UUID, by: Chooser, wanted: Collection[str]
+    ledger: Ledger,
+    run: Run,
+    participant: UUID,
+    by: Chooser,
+    wanted: Collection[str],
+    seen: int | None,
 ) -> None:
-    """Withdraw what is no longer wanted, and then grant what is new."""
+    """Grant what is new, and withdraw what is no longer wanted, even if the grant is refused."""
     database = ledger.database
     now = choices_of(database, participant, by)
     if by == "guardian" and not now.minor:
         raise FirstlightError("they have come of age, so the choice is theirs alone")
-    if strange := set(wanted) - set(now.offered):
-        raise FirstlightError(f"this study does not offer {len(strange)} of those choices")
-    # To want nothing is to withdraw, also for one whose consent has only lapsed.
-    if dropped := [s for s in now.granted if s not in wanted] if wanted else gate.SCOPES:
-        leaving.end(ledger, run, [participant], "withdraw", by, dropped)
-    if set(wanted) <= set(now.granted):
-        return
-    if now.ended:
-        raise FirstlightError("collection has ended. To take part again, ask the study team")
+    try:
+        if set(wanted) - set(now.granted):
+            _grant(database, participant, by, wanted, now.newest if seen is None else seen)
+    finally:
+        # To want nothing is to withdraw, also for one whose consent has only lapsed.
+        if dropped := [s for s in now.granted if s not in wanted] if wanted else gate.SCOPES:
+            leaving.end(ledger, run, [participant], "withdraw", by, dropped)
+
+
+def _grant(
+    database: Database, participant: UUID, by: Chooser, wanted: Collection[str], seen: int
+) -> None:
     with database.transaction():
         database.lock_participants(participants=[participant])
+        now = choices_of(database, participant, by)
+        if set(wanted) - set(now.offered):
+            raise FirstlightError("this study does not offer all of those choices")
+        if now.ended:
+            raise FirstlightError("collection has ended. To take part again, ask the study team")
+        if now.newest != seen:  # the page may show a tick for what has since been withdrawn
+            raise FirstlightError(
+                "these choices have changed since the page was loaded, so nothing was turned on"
+            )
         grant = replace(
-            _form_in_force(database, participant),
+            _form_in_force(database, participant, by),
             actor=by,
             occurred_at=database.next_moment(participant=participant),
             scopes=[scope for scope in now.offered if scope in wanted],
+            online=True,
         )
         database.record_grant(participant=participant, **asdict(grant))

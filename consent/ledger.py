@@ -60,7 +60,13 @@ class Ledger:
     def record(self, run: Run, entries: Sequence[Entry]) -> None:
         """Write and apply. Call it in a transaction, before any participant is locked."""
         self.database.lock(name="ledger")
-        _append(self.file, entries)
+        try:
+            _append(self.file, entries)
+        except OSError as error:
+            raise FirstlightError(
+                f"cannot write to the ledger {self.file}: {error.strerror}. The change is not "
+                "recorded: mend that, and make it again."
+            ) from None
         if self.spare:
             with suppress(OSError):  # a container may have no folder of its user's own
                 _append(self.spare, entries)
@@ -102,6 +108,7 @@ class Ledger:
                 run.count("erased", "with their author", posts or 0)
             elif entry.participant:
                 database.apply_ledger_to_consent(participant=entry.participant)
+                database.drop_previews(participant=entry.participant, ids=None)
                 gate.recheck(database, run, database.queued_posts(participant=entry.participant))
         deleted = database.erase_posts(posts=[entry.post for entry in new if entry.post])
         run.count("erased", "deleted by their author", deleted)

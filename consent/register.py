@@ -25,6 +25,7 @@ class Grant:
     form_version: str | None = None
     posts_from: datetime | None = None
     ends_at: datetime | None = None
+    online: bool = False
 
     def within(self, other: "Grant") -> bool:
         """Whether this allows nothing that `other`, a form of the same date, does not."""
@@ -39,7 +40,8 @@ class Grant:
 def record_entry(database: Database, keys: Keyring, entry: RosterEntry) -> Change:
     """Add what is new in a roster entry to the history."""
     participant = keys.participant(entry.participant_id)
-    history = [Grant(*row) for row in database.grant_history(participant=participant)]
+    every = [Grant(*row) for row in database.grant_history(participant=participant)]
+    history = [grant for grant in every if not grant.online]
     ended = dict(database.last_on_ledger(participant=participant))
     if "erase" in ended and entry.consented_at <= ended["erase"]:
         return "erased"
@@ -67,6 +69,7 @@ def record_entry(database: Database, keys: Keyring, entry: RosterEntry) -> Chang
             new.append(guardian)
     if in_force:
         _save_details(database, keys, participant, entry)
+        new += [each for grant in new for each in _carried_over(grant, every)]
     for grant in new:
         database.record_grant(participant=participant, **asdict(grant))
     if ended and not history:  # a restored backup may be from before they were enrolled
@@ -74,6 +77,23 @@ def record_entry(database: Database, keys: Keyring, entry: RosterEntry) -> Chang
     if new:
         return "updated" if history else "enrolled"
     return "unchanged" if in_force else "outdated"
+
+
+def _carried_over(correction: Grant, every: list[Grant]) -> list[Grant]:
+    """Choices in the web app took their dates from the form, so its correction holds for them."""
+    before = _versions(correction, every)[-1:]
+    later = {g.occurred_at: g for g in every if g.online and g.actor == correction.actor}
+    return [
+        replace(
+            correction,
+            occurred_at=grant.occurred_at,
+            scopes=[s for s in grant.scopes if s in correction.scopes or s not in form.scopes],
+            online=True,
+        )
+        for form in before
+        for grant in later.values()
+        if grant.occurred_at > correction.occurred_at
+    ]
 
 
 def _check_order(entry: RosterEntry, history: list[Grant], endings: list[datetime]) -> None:

@@ -89,7 +89,8 @@ def _start(data: Path) -> str:
         _run(home, "pg_ctl", "start", "-D", data, "-l", log, "-t", "600", "-o", shlex.join(server))
     except FirstlightError as error:
         shutil.rmtree(sockets)
-        raise FirstlightError(f"{error}\nIts log is {log}.") from None
+        full = " No space left on device?" * (shutil.disk_usage(home).free < 2**24)
+        raise FirstlightError(f"{error}\nIts log is {log}.{full}") from None
     return sockets
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -38,6 +39,11 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.place}: {self.cause}"
+
+
+def require_extra(extra: str, module: str) -> None:
+    if not find_spec(module):
+        raise FirstlightError(f'this needs the extra {extra}: pip install ".[{extra}]"')
 
 
 def explain(error: ValidationError) -> str:

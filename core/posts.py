@@ -2,10 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    from firstlight.core.clips import Clip
 
 CONDITIONS = ("depression", "stress", "anxiety", "suicide_risk")
 PLACEHOLDER = re.compile(r"<(?:EMAIL|LINK|HANDLE|PHONE|PERSON|PLACE|SCHOOL|ADDRESS)>")
@@ -13,20 +17,30 @@ PLACEHOLDER = re.compile(r"<(?:EMAIL|LINK|HANDLE|PHONE|PERSON|PLACE|SCHOOL|ADDRE
 
 @dataclass(frozen=True, repr=False)
 class Content:
-    """What a participant wrote and photographed, before it is anonymized."""
+    """What a participant wrote, photographed and said, before it is anonymized."""
 
     text: str
     images: tuple[bytes, ...] = ()
     faces: bool = False  # whether an expression may be read
     known: tuple[str, ...] = ()  # the writer's own name, and @handles
+    sounds: tuple[bytes, ...] = ()
+
+    @classmethod
+    def of(
+        cls, text: str, images: Sequence[bytes], clips: Sequence["Clip"], **more: Any
+    ) -> "Content":
+        """A video's frames are read as images."""
+        frames = (frame for clip in clips for frame in clip.frames)
+        sounds = tuple(clip.sound for clip in clips if clip.sound)
+        return cls(text, (*images, *frames), sounds=sounds, **more)
 
 
 class MediaPart(BaseModel):
-    """Anonymized words about one of a post's media: what it shows, or what is written in it."""
+    """Anonymized words about an image or a sound: what it shows, says, or is taken to mean."""
 
     model_config = ConfigDict(frozen=True)
 
-    kind: Literal["caption", "ocr"]
+    kind: Literal["caption", "ocr", "transcript", "reading"]
     index: int
     text: str
 
@@ -38,14 +52,19 @@ class PreparedPost(BaseModel):
 
     text: str
     media: tuple[MediaPart, ...] = ()
-    features: dict[str, tuple[float, ...]] = {}
+    features: dict[str, list[list[float]]] = {}  # a vector for each image, or each utterance
+
+    @property
+    def observed(self) -> list[MediaPart]:
+        """A figurative reading is a guess, and only a model that was trained on them sees one."""
+        return [part for part in self.media if part.kind != "reading"]
 
     @property
     def all_words(self) -> str:
-        return "\n".join([self.text, *(part.text for part in self.media)]).strip()
+        return "\n".join([self.text, *(part.text for part in self.observed)]).strip()
 
     @property
     def empty(self) -> bool:
         """Punctuation, digits and placeholders alone say nothing. Emoji do."""
         kinds = map(unicodedata.category, PLACEHOLDER.sub("", self.text))
-        return not (self.media or self.features or any(k[0] == "L" or k == "So" for k in kinds))
+        return not (self.media or any(k[0] == "L" or k == "So" for k in kinds))

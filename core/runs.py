@@ -21,6 +21,7 @@ class Run:
 
     id: int
     about: UUID | None = None  # whose donation is being read
+    turns: Counter[tuple[UUID, bool]] = field(default_factory=Counter)  # see `ingest/landing.py`
     _counts: Counter[tuple[Tallied, str]] = field(default_factory=Counter)
     _problems: list[tuple[UUID | None, Problem]] = field(default_factory=list)
     _saved_problems: int = 0

@@ -8,7 +8,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[celery,gpu]" \
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[celery,faces,gpu,memes,voice]" \
     && useradd --uid 50000 --create-home firstlight \
     && install --directory --owner firstlight --mode 700 \
         /var/lib/firstlight /var/lib/firstlight-ledger /var/lib/airflow /home/firstlight/.cache

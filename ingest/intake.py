@@ -35,13 +35,17 @@ Deliver = Callable[[Sequence[Sealed]], None]
 
 @dataclass
 class Intake:
-    """A dry run or a preview has no ledger. `refusals` gathers the reasons that the gate gave."""
+    """A dry run has no ledger. `refusals` gathers the reasons that the gate has given.
+
+    A preview is no donation, and `run` is not saved. Its deletions still count, in `preview`.
+    """
 
     database: Database
     keys: Keyring
     ledger: Ledger | None
     run: Run
     deliver: Deliver
+    preview: Run | None = None
     delivered: int = 0
     refusals: set[str] = field(default_factory=set)
 
@@ -79,7 +83,8 @@ class Intake:
                 self.database.lock(name="ledger")
                 authors = {self.keys.participant(each.participant_id) for each in deleted}
                 self.database.lock_participants(participants=list(authors))
-                self.ledger.record(self.run, [Entry(at=now, kind="delete", post=p) for p in posts])
+                entries = [Entry(at=now, kind="delete", post=post) for post in posts]
+                self.ledger.record(self.preview or self.run, entries)
 
     def _rows(self, chunk: list[Offered]) -> list[Row[Post]]:
         for each in chunk:
@@ -98,7 +103,7 @@ class Intake:
         ]
         data_keys = self.keys.by_participant(self.database, authors)
         verdicts = gate.check(self.database, dated, collecting=True)
-        if donation and self.ledger:
+        if donation and not self.preview:
             self.database.note_donations(participants=list(data_keys))
         for row, author, verdict in zip(rows, authors, verdicts, strict=True):
             if (
@@ -114,22 +119,25 @@ class Intake:
     def _seal(
         self, row: Row[Post], verdict: gate.Verdict, key: DataKey, load: Load
     ) -> Sealed | None:
-        """Seal the parts that consent allows. Images that it does not allow are never opened."""
+        """Seal the parts that consent allows. Media that it does not allow are never decoded."""
         post = row.record
-        scopes = [scope for scope in post.scopes if verdict.allows(scope)]
-        text = post.text if "text" in scopes else ""
-        media = attach(load, post.media if "images" in scopes else (), row.place)
+        allowed = [scope for scope in post.scopes if verdict.allows(scope)]
+        text = post.text if "text" in allowed else ""
+        media = attach(load, post.media if allowed != ["text"] else (), row.place, allowed)
         for problem in media.problems:
             self.run.set_aside(problem)
-        if not media.images and "text" not in scopes:
+        scopes = ["text"] * ("text" in allowed) + media.scopes
+        if not scopes:
             if media.problems:
                 self.run.turn_away("failed", "no usable image")
             else:
-                self.run.turn_away("skipped", "a video with no words")
+                self.run.turn_away("refused", str(verdict.refusal(media.left_out)))
             return None
-        self.run.count("left out", "videos", media.videos)
-        for scope in set(post.scopes) - set(scopes):
-            self.run.count("left out", f"{scope}: {verdict.refusals[scope]}")
+        self.run.count("left out", "videos", media.left_out.count("voice"))
+        unopened = "images" in media.left_out or (post.media and allowed == ["text"])
+        for scope in ["images"] * bool(unopened) + ["text"] * ("text" in post.scopes and not text):
+            if not verdict.allows(scope):
+                self.run.count("left out", f"{scope}: {verdict.refusals[scope]}")
         if media.problems:
             self.run.count("left out", "images: set aside")
 
@@ -137,7 +145,7 @@ class Intake:
         # A spreadsheet changes line ends and outer spaces, and that is no edit.
         words = self.keys.pseudonym("words", identity.hex, *text.strip().splitlines())
         # So that a post can be scored again once `faces` is granted or withdrawn.
-        faces = ["faces"] if media.images and verdict.allows("faces") else []
+        faces = ["faces"] if "images" in scopes and verdict.allows("faces") else []
         header = Header(
             post=identity,
             digest=self.keys.pseudonym("revision", words.hex, *media.digests, *faces),
@@ -146,7 +154,7 @@ class Intake:
             posted_at=post.created_at,
             written_at=post.written_at,
             whole=not (media.problems or isinstance(post, PartialPost)),
-            scopes=tuple(scope for scope in scopes if scope != "images" or media.images),
+            scopes=tuple(scopes),
         )
-        message = Message(header, text, tuple(media.images))
+        message = Message(header, text, tuple(media.images), tuple(media.clips))
         return Sealed(key.participant, row.place, message.seal(key))

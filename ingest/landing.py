@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 from firstlight.consent.keys import Keyring
@@ -14,6 +15,7 @@ from firstlight.core.runs import Run
 from firstlight.core.sealing import key_id_of
 
 _WITH_AUTHOR = "with their author"
+_RECENT, _OLDER = timedelta(days=30), 2**30
 
 
 @dataclass(repr=False)
@@ -34,6 +36,11 @@ def land(database: Database, keys: Keyring, run: Run, messages: list[tuple[str, 
     enrolled = {row.id for row in database.lock_participants(participants=authors)}
     deleted = {row.post for row in database.deleted_posts(posts=[a.header.post for a in arrivals])}
     known = database.known_revisions(posts=[each.header.post for each in arrivals])
+    arrived = {(each.header.post, each.header.digest) for each in arrivals}
+    if again := [r.id for r in known if r.state == "superseded" and (r.post, r.digest) in arrived]:
+        freed = {row.id for row in database.free_superseded(revisions=again)}
+        run.count("duplicate", posts=len(freed))  # the arrival takes its place in the account
+        known = [row for row in known if row.id not in freed]
     seen = {(row.post, row.digest) for row in known}
     wordings = {row.words for row in known}
     stored = {row.post: row for row in known if row.state != "superseded"}
@@ -62,10 +69,11 @@ def land(database: Database, keys: Keyring, run: Run, messages: list[tuple[str, 
             newest[header.post].state = "superseded"
         newest[header.post] = arrival
 
+    recent = datetime.now(UTC) - _RECENT
     database.supersede(revisions=[stored[post].id for post in newest if post in stored])
     database.land(
         run=run.id,
-        revisions=json.dumps([_row(arrival) for arrival in new]),
+        revisions=json.dumps([_row(arrival, _turn(run, arrival, recent)) for arrival in new]),
         messages=[arrival.message for arrival in new],
     )
     run.save(database)
@@ -80,11 +88,19 @@ def _replaces(arrival: Header, current: Header, words_seen: bool) -> bool:
     return not words_seen
 
 
-def _row(arrival: _Arrival) -> Mapping[str, object]:
+def _turn(run: Run, arrival: _Arrival, recent: datetime) -> int:
+    """Each person's first post comes before anyone's second, so a huge export delays nobody."""
+    lane = arrival.participant, arrival.header.written_at < recent
+    run.turns[lane] += 1
+    return run.turns[lane] + _OLDER * lane[1]
+
+
+def _row(arrival: _Arrival, turn: int) -> Mapping[str, object]:
     return {
         **arrival.header.model_dump(mode="json"),
         "participant": str(arrival.participant),
         "state": arrival.state,
+        "turn": turn,
         "images": arrival.images,
         "length": arrival.length,
     }
@@ -113,5 +129,5 @@ def _opened(
             run.count("failed", "bad message")
             run.set_aside(Problem(place, str(error)))
         else:
-            sizes = len(message.images), len(message.text.split())
+            sizes = message.media_load, len(message.text.split())
             yield _Arrival(key.participant, message.header, *sizes, sealed)

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, model_validator
 from firstlight.core.errors import BadInputError, Problem
 from firstlight.core.fields import Identifier, PastMoment, Paths, Record, Text
 from firstlight.core.layout import PLAIN, Layout
+from firstlight.core.media import SCOPES as MEDIA_SCOPES
 from firstlight.core.tables import Row, read_table
 
 
@@ -48,10 +49,10 @@ class OwnPost(Record):
 
     @property
     def scopes(self) -> list[str]:
-        """The scopes that its content falls under."""
+        """The scopes that its content may fall under. Only a file's content tells its kind."""
         if not self.media:
             return ["text"]
-        return ["text", "images"] if self.text.strip() else ["images"]
+        return ["text", *MEDIA_SCOPES] if self.text.strip() else [*MEDIA_SCOPES]
 
 
 class Post(OwnPost):

@@ -1,8 +1,9 @@
 """Reddit's API, through PRAW: only what the owner of a token has posted."""
 
+import io
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -155,7 +156,9 @@ class Client:
             lambda: [Item(vars(each)) for each in self.reddit.info(fullnames=fullnames)]
         )
 
-    def media(self, link: str) -> bytes:
+    def media(self, link: str, allowed: Collection[str]) -> bytes:
+        if "images" not in allowed:
+            raise media.NotAllowedError("images")
         if not _is_reddits(link):
             raise BadInputError("is not on one of Reddit's own hosts")
         if self._local:
@@ -174,4 +177,4 @@ class Client:
                         raise BadInputError(f"took longer than the limit of {MEDIA_SECONDS:g} s")
         except (urllib3.exceptions.HTTPError, ValueError) as error:
             raise BadInputError(f"could not be fetched ({type(error).__name__})") from None
-        return bytes(content)
+        return media.read(io.BytesIO(content), len(content), allowed)

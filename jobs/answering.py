@@ -1,14 +1,14 @@
 """Results while someone waits: a participant's check-in, and a prediction that is not stored."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 from uuid import UUID
 
+from firstlight.consent import gate
 from firstlight.core import media
 from firstlight.core.database import Database
 from firstlight.core.errors import BadInputError, FirstlightError, Problem
@@ -17,7 +17,6 @@ from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
 from firstlight.core.tables import validated
 from firstlight.ingest.posts_file import Post
-from firstlight.jobs import cases
 from firstlight.jobs.choosing import SHIPPED, choosing
 from firstlight.jobs.ingest import direct_intake
 from firstlight.jobs.session import session
@@ -28,6 +27,7 @@ from firstlight.processing import lease, versions
 from firstlight.processing.pipeline import Pipeline, Screened
 from firstlight.processing.profiles import Profile
 from firstlight.processing.worker import Worker
+from firstlight.review.opening import open_urgent
 
 CHECK_IN = "check-in"
 
@@ -46,7 +46,7 @@ class Models:
     """Keeps the models in memory between requests, and follows a promotion.
 
     It never loads a GPU's model. Under the `gpu` profile it answers with the `cpu` profile's, or
-    with the served model, and the post waits for the night as well.
+    with the served model, and the post waits for the night unless it shows suicide risk.
     """
 
     settings: Settings
@@ -71,8 +71,7 @@ class Models:
         with self._loading:
             if not self._loaded or self._loaded.pipeline.version != pipeline.version:
                 pipeline.try_plain_post(with_image=False)
-                if as_nightly:
-                    versions.register(database, pipeline, profile)
+                versions.register(database, pipeline, profile)
                 own = profile.settings.own_model
                 families = family_scorers(own, settings.base_models) if own else {}
                 self._loaded = Loaded(pipeline, families, as_nightly)
@@ -87,20 +86,18 @@ class Models:
         return self._describing if with_media else nullcontext()
 
 
-def by_number(files: Sequence[bytes]) -> tuple[list[str], Callable[[str], bytes]]:
-    """Names for files that are held in memory, and the way from a name to its content."""
-    return [str(n) for n in range(len(files))], lambda name: media.from_bytes(files[int(name)])
-
-
 def check_in(
     models: Models, participant_id: str, post_id: UUID, text: str, photos: Sequence[bytes] = ()
 ) -> Screened | None:
-    """Keep a post like any other, and score it now. None: it is kept, and has no result yet."""
-    names, load = by_number(photos)
+    """Keep a post like any other, and score it now. None: it is kept, and has no result yet.
+
+    An urgent case is opened at once. `cases.escalate` then tells the reviewer.
+    """
+    names, load = media.in_memory(photos)
     if not text.strip() and not photos:
         raise BadInputError("write something, or add a photo")
     # The writer is here to mend it, so a bad photo stops the post and is not set aside.
-    if faults := media.attach(load, names, "your check-in").problems:
+    if faults := media.attach(load, names, "your check-in", ["images"]).problems:
         raise BadInputError(f"the photo {faults[0].cause}")
     cells = {"participant_id": participant_id, "post_id": post_id.hex, "platform": CHECK_IN}
     now = datetime.now(UTC).isoformat()
@@ -109,31 +106,36 @@ def check_in(
         raise BadInputError(row.cause)
     with session(models.settings) as (database, keys):
         loaded = models.current(database)
-        version = loaded.pipeline.version if loaded.as_nightly else None
-        run = Run(database.check_in_run(model_version=version), keys.participant(participant_id))
+        person = keys.participant(participant_id)
+        run = Run(database.check_in_run(model_version=loaded.pipeline.version), person)
         intake = direct_intake(database, keys, None, run)
         sum(intake.offer([row], load, donation=False))
-        if intake.refusals:
-            raise FirstlightError(f"your choices do not allow this ({min(intake.refusals)})")
-        on_risk = partial(cases.raise_urgent, models.settings, database)
-        worker = Worker(database, keys, run, loaded.pipeline, on_risk)
+        if not intake.delivered:
+            raise FirstlightError("your choices do not allow this")
+        worker = Worker(database, keys, run, loaded.pipeline)
         with lease.leased(database) as held, models.turn(bool(photos)):
             claims = worker.claim(held, keys.post(participant_id, CHECK_IN, post_id.hex)) or []
             outcomes = worker.screen(claims)
-            if loaded.as_nightly:
+            at_risk = any(isinstance(each, Screened) and each.at_risk for each in outcomes)
+            if loaded.as_nightly or at_risk:  # such a post must not wait for the night
                 worker.store(held, claims, outcomes)
+        if at_risk:
+            open_urgent(database, models.settings, [person])
+        [verdict] = gate.check(database, [gate.Dated(person, *[row.record.created_at] * 2)])
+    if not claims and verdict.allows("text"):  # sent twice, or a worker was quicker
+        outcomes = loaded.pipeline.process([Content(text)])
     return next((each for each in outcomes if isinstance(each, Screened)), None)
 
 
 def predict(models: Models, text: str, images: Sequence[bytes] = ()) -> dict[str, Any]:
     """A line as `firstlight score` gives it, with each family's own answer if there are several."""
-    names, load = by_number(images)
-    attached = media.attach(load, names, "images")
+    names, load = media.in_memory(images)
+    attached = media.attach(load, names, "media")
     if attached.problems:
         raise BadInputError(str(attached.problems[0]))
     loaded = models.ready()
     with models.turn(bool(images)):
-        [outcome] = loaded.pipeline.process([Content(text, tuple(attached.images))])
+        [outcome] = loaded.pipeline.process([attached.beside(text)])
     line = as_fields(loaded.pipeline, outcome)
     if loaded.families and line["scores"] and isinstance(outcome, Screened):
         line["families"] = {}

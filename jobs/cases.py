@@ -38,15 +38,19 @@ def open_cases(settings: Settings, run: int) -> Caseload:
 
 def raise_urgent(settings: Settings, database: Database, participants: Collection[UUID]) -> None:
     """As soon as a post is scored. A message that fails is tried again by `escalate`."""
-    if participants and opening.open_urgent(database, settings, participants):
+    if opening.open_urgent(database, settings, participants):
         _tell(settings, database)
 
 
 def escalate(settings: Settings) -> None:
-    """Send what is due: to the on-call reviewer, and past the deadline to the deputy."""
+    """Open any urgent case that a crash left unopened, and send every message that is due."""
     with session(settings) as (database, _):
+        opening.open_urgent(database, settings)
         if faults := _tell(settings, database):
             raise FirstlightError("; ".join(faults))
+        unset = not (settings.on_call_urls or settings.notify_urls)
+        if unset and database.untold_cases(minutes=0, deputy=False):
+            raise FirstlightError("an urgent case waits, and FIRSTLIGHT_ON_CALL_URLS is not set")
 
 
 def _tell(settings: Settings, database: Database) -> list[str]:

@@ -10,6 +10,10 @@ from firstlight.processing.profiles import Profile
 
 CONFIGURED, SHIPPED = "configured", "shipped"
 PROMOTED = "promoted"  # a file in the home: without it, `score` has no need to start a database
+_JOINING = dict.fromkeys((*own.KINDS, "fusion"), "own_model") | {
+    "names": "name_tagger",
+    "faces": "face_model",
+}
 
 
 def spec_of(model: str) -> Spec | None:
@@ -17,14 +21,12 @@ def spec_of(model: str) -> Spec | None:
 
 
 def choosing(settings: Settings, model: str) -> Settings:
-    """The settings that select it. A study's own model or name tagger joins the configured one."""
+    """The settings that select it. An own model, tagger or face model joins the configured one."""
     if model == CONFIGURED:
         return settings
     spec, folder = spec_of(model), Path(model).resolve()
-    if spec and spec.kind in (*own.KINDS, "names"):
-        return settings.model_copy(
-            update={"name_tagger" if spec.kind == "names" else "own_model": folder}
-        )
+    if spec and spec.kind in _JOINING:
+        return settings.model_copy(update={_JOINING[spec.kind]: folder})
     choice: dict[str, object] = dict.fromkeys(
         ["screener", "own_model", "adapter", "language_model", "endpoint_url", "captioner"]
     )

@@ -17,7 +17,7 @@ from firstlight.reports import fairness
 from firstlight.reports.evaluation import Evaluation, Trial, page
 from firstlight.training import public_fairness
 from firstlight.training.answers import answers
-from firstlight.training.evaluation import SETS, try_model
+from firstlight.training.evaluation import MEDIA_SETS, SETS, try_model
 
 
 def evaluate(
@@ -30,8 +30,8 @@ def evaluate(
 ) -> Evaluation:
     """`sets` narrows it to some of the public sets and checks."""
     sets = sets or SETS
-    if not set(sets).issubset(SETS):
-        raise FirstlightError(f"a set must be one of {', '.join(SETS)}")
+    if not set(sets).issubset(known := (*SETS, *MEDIA_SETS)):
+        raise FirstlightError(f"a set must be one of {', '.join(known)}")
     trials = []
     for model, chosen in {model: choosing(settings, model) for model in models}.items():
         gc.collect()  # the last model must leave the card first

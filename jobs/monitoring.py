@@ -9,6 +9,7 @@ import numpy as np
 
 from firstlight.core.database import Database
 from firstlight.core.errors import FirstlightError
+from firstlight.core.posts import CONDITIONS
 from firstlight.core.settings import Settings
 from firstlight.jobs.outcomes import DAYS_BEFORE, FLAGGED_SHARE, current_version, paired
 from firstlight.jobs.reviewing import CONFIRMING
@@ -38,13 +39,16 @@ def _posts(
     database: Database, version: str, days: Window, last_revision: int | None = None
 ) -> drift.Posts:
     rows = database.drift_posts(model_version=version, last_revision=last_revision, **asdict(days))
+    # A post that only a model of media could score has none of the usual conditions.
+    usual = {name for row in rows for name in row.scores}.intersection(CONDITIONS)
+    rows = [row for row in rows if usual <= row.scores.keys()]
     conditions = sorted(set.intersection(*(set(row.scores) for row in rows))) if rows else []
     features = {}
     for name in conditions:
         features[f"{name} score"] = np.array([row.scores[name][0] for row in rows], float)
         features[f"{name} flags"] = np.array([row.scores[name][1] for row in rows], bool)
     features["length"] = np.array([row.length for row in rows], float)
-    features["has images"] = np.array([row.has_media for row in rows], bool)
+    features["has media"] = np.array([row.has_media for row in rows], bool)
     for platform in sorted({row.platform for row in rows}):
         features[f"source {platform}"] = np.array([row.platform == platform for row in rows])
     return drift.Posts([row.participant for row in rows], features)
@@ -79,9 +83,12 @@ def report_drift(
             if pinned.since <= current.until and current.since <= pinned.until:
                 # Posts on both sides would hide a change, so the window gives way.
                 current = Window(pinned.until + timedelta(days=1), current.until)
-        found = drift.report(
-            version, pinned, current, reference, _posts(database, version, current)
-        )
+        posts = _posts(database, version, current)
+        for name in reference.features.keys() ^ posts.features.keys():
+            if not name.startswith("source"):  # a target that only one side's posts all have
+                for side in (reference, posts):
+                    side.features.pop(name, None)
+        found = drift.report(version, pinned, current, reference, posts)
         return file_report(database, found, out)
 
 

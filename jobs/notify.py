@@ -5,19 +5,22 @@ import logging
 from firstlight.core.errors import FirstlightError
 from firstlight.core.settings import Settings
 
+log = logging.getLogger(__name__)
+
 
 def notify(settings: Settings, title: str, body: str, to: str = "notify_urls") -> bool:
-    """`to` names a setting. The operators stand in if it is unset. False: there is nobody."""
-    to = to if getattr(settings, to) else "notify_urls"
-    if not (urls := getattr(settings, to)):
-        return False
+    """`to` names a setting. The operators stand in if none of it works. False: there is nobody."""
+    names = [name for name in dict.fromkeys([to, "notify_urls"]) if getattr(settings, name)]
+    for name in names:
+        from apprise import Apprise
 
-    from apprise import Apprise
-
-    logging.getLogger("apprise").setLevel(logging.CRITICAL)  # it can log an address's secret
-    channels, name = Apprise(), f"FIRSTLIGHT_{to.upper()}"
-    if not all(map(channels.add, urls.get_secret_value().split())):
-        raise FirstlightError(f"{name} has an address that Apprise does not know")
-    if not channels.notify(body, title):
-        raise FirstlightError(f"a notification could not be sent to one of {name}")
-    return True
+        logging.getLogger("apprise").setLevel(logging.CRITICAL)  # it can log an address's secret
+        urls = getattr(settings, name).get_secret_value().split()
+        sent = [bool((channel := Apprise(url)) and channel.notify(body, title)) for url in urls]
+        if not all(sent):
+            log.error("an address in FIRSTLIGHT_%s is mistyped, or took no message", name.upper())
+        if any(sent):
+            return True
+    if names:
+        raise FirstlightError(f"no address in FIRSTLIGHT_{names[0].upper()} took the message")
+    return False

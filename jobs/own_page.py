@@ -40,11 +40,18 @@ def consent_of(settings: Settings, participant_id: str, by: Chooser) -> Consent:
 
 
 def choose_scopes(
-    settings: Settings, participant_id: str, by: Chooser, scopes: Collection[str]
+    settings: Settings,
+    participant_id: str,
+    by: Chooser,
+    scopes: Collection[str],
+    seen: int | None = None,
 ) -> None:
+    """`seen` is the `newest` of the choices that were shown to them."""
     with session(settings) as (database, keys):
         person, run = enrolled(database, keys, participant_id), Run.start(database, "consent")
-        choices.choose(Ledger.open(settings, database, keys.deployment), run, person, by, scopes)
+        choices.choose(
+            Ledger.open(settings, database, keys.deployment), run, person, by, scopes, seen
+        )
         database.finish_run(run=run.id)
 
 

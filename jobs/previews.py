@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from firstlight.consent.ledger import Ledger
 from firstlight.consent.standing import standings
 from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.messages import Message
@@ -40,7 +41,12 @@ def stage(settings: Settings, participant_id: str, export: Path) -> Upload:
             database.add_previews(participant=person, messages=[each.message for each in batch])
 
         notes = Run(0)  # never saved: what is only looked at has not been offered
-        sum(offer_path(Intake(database, keys, None, notes, keep), export, participant_id))
+        ledger, run = (
+            Ledger.open(settings, database, keys.deployment),
+            Run.start(database, "preview"),
+        )
+        sum(offer_path(Intake(database, keys, ledger, notes, keep, run), export, participant_id))
+        database.finish_run(run=run.id)
     counts, problems = notes.unsaved
     return Upload([Count(*key, n) for key, n in counts.items() if key[0] != "offered"], problems)
 

@@ -15,10 +15,16 @@ from firstlight.training.recipe import Recipe
 
 
 def train_screener(
-    settings: Settings, data: Path, out: Path, epochs: int = 3, *, distil: bool = True
+    settings: Settings,
+    data: Path,
+    out: Path,
+    epochs: int = 4,
+    *,
+    distil: bool = True,
+    start: Path | None = None,
 ) -> None:
     preparer = Profile(settings).preparer
-    screener.train_screener(data, out, preparer, settings.base_models, epochs, distil)
+    screener.train_screener(data, out, preparer, settings.base_models, epochs, distil, start)
     for scratch in (out / CHECKPOINT, *out.glob(teacher.CACHE)):
         scratch.unlink()
 

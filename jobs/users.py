@@ -149,7 +149,7 @@ def invite(
             if person.id in known and known[person.id].joined and not again:
                 raise FirstlightError(
                     f"the {role} {who.participant_id} has joined. Inviting them again ends their "
-                    "password, so it must be asked for (--again)."
+                    "password, so it takes an operator: `firstlight invite --again`."
                 )
             user_id = database.member_user(participant=person.id, role=role)
             link = _way_in(settings, database, keys, user_id, role)

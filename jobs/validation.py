@@ -67,7 +67,9 @@ def anonymize_file(settings: Settings, path: Path) -> Iterator[Line]:
         posts = iter(preparer.prepare([each.content for each in batch if each.content]))
         for each in batch:
             if each.content:
-                post = next(posts).model_dump(mode="json", exclude_defaults=True)
+                post = next(posts).model_dump(
+                    mode="json", exclude={"features"}, exclude_defaults=True
+                )
             else:
                 post = {"text": None, "reason": each.reason()}
             yield Line({"id": each.id, **post}, each.problems)
@@ -99,10 +101,10 @@ def _batches(path: Path) -> Iterator[list[_Input]]:
             batch.append(_Input(None, row.place, None, (row,)))
         else:
             media = attach(under(path.parent), row.record.media, row.place)
-            usable = row.record.text.strip() or media.images or not media.problems
-            content = Content(row.record.text, tuple(media.images)) if usable else None
+            usable = row.record.text.strip() or media.scopes or not media.problems
+            content = media.beside(row.record.text) if usable else None
             batch.append(_Input(row.record.id, row.place, content, tuple(media.problems)))
-            images += len(media.images)
+            images += len(media.digests)
         if len(batch) == BATCH_POSTS or images >= BATCH_IMAGES:
             yield batch
             batch, images = [], 0

@@ -72,7 +72,11 @@ def list_versions(settings: Settings) -> list[Version]:
                 next(
                     (role for role in ("promoted", "current", "shadow") if getattr(row, role)), ""
                 ),
-                ", ".join(filter(None, (row.choice or {}).get("settings", {}).values())),
+                ", ".join(
+                    name if value is True else value
+                    for name, value in (row.choice or {}).get("settings", {}).items()
+                    if value
+                ),
                 tuple(target["name"] for target in row.targets),
                 posts.get(row.id, 0),
                 row.created_at,

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from firstlight.core.errors import BadInputError, FirstlightError, Problem
 from firstlight.core.media import attach, under
-from firstlight.core.posts import Content
 from firstlight.core.settings import Settings
 from firstlight.jobs.choosing import CONFIGURED, choosing, spec_of
 from firstlight.jobs.evaluation import save_report
@@ -160,7 +159,7 @@ def _samples(
         for row in (file.rows[index] for index in rows[start : start + size]):
             media = attach(under(path.parent), row.record.media, row.place)
             file.problems.extend(p for p in media.problems if p not in file.problems)
-            contents.append(Content(row.record.text, tuple(media.images)))
+            contents.append(media.beside(row.record.text))
         samples += [
             Sample(post, file.labels[i], authors[i], splitting.fingerprints(file.rows[i].record))
             for i, post in zip(rows[start : start + size], preparer.prepare(contents), strict=True)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -100,19 +101,31 @@ class BinaryScorer:
         if not np.isfinite(logits).all():
             raise NoAnswerError
         heads = [known.get(name) or Head(name=name) for name in outputs(self.targets)]
-        scores: list[Scores] = []
-        for post, row in enumerate(logits.tolist()):
-            results = {}
-            for output, (head, logit) in enumerate(zip(heads, row, strict=True)):
-                results[head.name] = result = head.result(logit)
-                if result.flagged and evidence and "=" not in head.name:
-                    results[head.name] = replace(result, evidence=evidence(post, output))
-            scores.append({target.name: _answer(target, results) for target in self.targets})
-        return scores
+        return [
+            results_of(self.targets, heads, row, partial(evidence, post) if evidence else None)
+            for post, row in enumerate(logits.tolist())
+        ]
+
+
+def results_of(
+    targets: Sequence[Target],
+    heads: Sequence[Head],
+    logits: Sequence[float],
+    evidence: Callable[[int], tuple[str, ...]] | None = None,
+) -> Scores:
+    """One post's answers, from its logit for each output. A value's head only scales it."""
+    results, values = {}, {target.name for target in targets if target.kind == "value"}
+    for output, (head, logit) in enumerate(zip(heads, logits, strict=True)):
+        results[head.name] = result = head.result(logit)
+        if head.name in values:
+            results[head.name] = Result(value=round(head.slope * logit + head.intercept, 3))
+        elif result.flagged and evidence and "=" not in head.name:
+            results[head.name] = replace(result, evidence=evidence(output))
+    return {target.name: _answer(target, results) for target in targets}
 
 
 def _answer(target: Target, results: dict[str, Result]) -> Result:
-    if target.kind == "binary":
+    if not target.labels:
         return results[target.name]
     chances = np.array([results[output].probability for output in target.outputs], float)
     if target.kind == "ordinal":  # the median level

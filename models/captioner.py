@@ -19,17 +19,18 @@ PROMPTS = {
     True: "Describe the setting, objects, activity and mood in this image in one short sentence.",
 }
 MAX_TOKENS = 40
-_BATCH = 6  # LLaVA's attention cache takes a third of a gigabyte for each image
+_BATCH = 18
+_BATCH_ON_A_CARD = 6  # LLaVA's attention cache takes a third of a gigabyte for each image
 
 
 class Captioner:
-    """With a placement the model is loaded in 4 bits; without, in full precision on the CPU."""
+    """With a placement the model is loaded in 4 bits; without, unquantized on the CPU."""
 
     def __init__(self, base: Base, mirror: Path | None, placement: Placement | None = None) -> None:
         self._base = base
         self._mirror = mirror
         self._placement = placement
-        self._budget = Budget(_BATCH)
+        self._budget = Budget(_BATCH_ON_A_CARD if placement else _BATCH)
 
     @cached_property
     def _pinned(self) -> Base:
@@ -56,13 +57,16 @@ class Captioner:
             return load_vision_language_model(folder, card)
 
     def caption(self, images: Sequence[Image.Image], faces: Sequence[bool]) -> list[str]:
-        return self._budget.run(list(zip(images, faces, strict=True)), lambda _: 1, self._caption)
+        return self.ask(images, [PROMPTS[each] for each in faces])
 
-    def _caption(self, batch: list[tuple[Image.Image, bool]]) -> list[str]:
+    def ask(self, images: Sequence[Image.Image], questions: Sequence[str]) -> list[str]:
+        return self._budget.run(list(zip(images, questions, strict=True)), lambda _: 1, self._ask)
+
+    def _ask(self, batch: list[tuple[Image.Image, str]]) -> list[str]:
         processor, model = self._loaded
         chats = [
-            [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": PROMPTS[f]}]}]
-            for _, f in batch
+            [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}]
+            for _, question in batch
         ]
         inputs = processor(
             text=processor.apply_chat_template(chats, add_generation_prompt=True),

@@ -10,3 +10,14 @@ MIXTRAL = Base(
     name="mistralai/Mixtral-8x7B-Instruct-v0.1", revision="eba92302a2861cdc0098cc54bc9f17cb2c47eb61"
 )
 MISTRAL = Base(name="mistralai/Mistral-7B-Instruct-v0.2")  # offered where Mixtral does not fit
+
+SMALL_ENCODER = Base(
+    name="intfloat/e5-small-v2", revision="ffb93f3bd4047442299a41ebb6fa998a38507c52"
+)
+WHISPER = Base(name="openai/whisper-base", revision="e37978b90ca9030d5170a5c07aadb050351a65bb")
+PICTURES = Base(name="microsoft/resnet-50", revision="34c2154c194f829b11125337b98c8f5f9965ff19")
+FACE_CNN = Base(name="microsoft/resnet-18", revision="65a5785d9156231087c481e0c7dd33a5ff6f7e3e")
+FACE_VIT = Base(name="facebook/dinov2-small", revision="ed25f3a31f01632728cabb09d1542f84ab7b0056")
+ENTAILMENT = Base(
+    name="cross-encoder/nli-deberta-v3-xsmall", revision="a150876415327c80daeff35ca6f68f5ed8cf5c24"
+)

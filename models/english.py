@@ -23,9 +23,9 @@ _ENOUGH = 0.25
 
 
 def foreign(post: PreparedPost) -> bool:
-    """By what the author typed; failing that, by the words in their images."""
+    """By what the author typed; failing that, by the words in their images and clips."""
     typed = PLACEHOLDER.sub(" ", post.text)
-    pictured = " ".join(part.text for part in post.media if part.kind == "ocr")
+    pictured = " ".join(part.text for part in post.media if part.kind in ("ocr", "transcript"))
     return _foreign(typed if _WORD.search(typed) else PLACEHOLDER.sub(" ", pictured))
 
 

@@ -79,6 +79,25 @@ class AdapterSpec(LoraSpec):
     conditions: tuple[str, ...]
 
 
+class FacesSpec(Spec):
+    """Of kind `faces`. Its one target lists the expressions."""
+
+    bases: dict[str, Base]
+    weights: dict[str, float]
+
+
+class FusionSpec(Spec):
+    """Of kind `fusion`. `networks` lists, for each network, the inputs of each of its encoders."""
+
+    head: Literal["svm", "mlp", "cnn-bilstm"]
+    networks: tuple[tuple[tuple[str, ...], ...], ...]
+    weights: tuple[float, ...]
+    widths: dict[str, int]
+    steps: int
+    scores_of: str | None = None  # the model that gave the input `score`
+    remembered: int = 0  # training examples, for the input `neighbours`
+
+
 SpecT = TypeVar("SpecT", bound=Spec)
 
 

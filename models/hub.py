@@ -39,7 +39,9 @@ class Base(BaseModel):
         from huggingface_hub import snapshot_download
         from huggingface_hub.utils.tqdm import disable_progress_bars
 
-        is_new = weights and not self._cached("tokenizer_config.json")
+        is_new = weights and not any(
+            map(self._cached, ("model.safetensors", "tokenizer_config.json"))
+        )
         try:
             with nullcontext() if is_new else disable_progress_bars():
                 snapshot = snapshot_download(
@@ -54,6 +56,12 @@ class Base(BaseModel):
                 f"cannot download the model {self.name}: {cause}\nA gated model needs HF_TOKEN. "
                 "Without a network, copy the model under a folder and set FIRSTLIGHT_BASE_MODELS."
             ) from None
+        # With the hub out of reach, the client gives whatever part of the snapshot it has.
+        if weights and not any(Path(snapshot).glob("model*.safetensors")):
+            raise FirstlightError(
+                f"the model {self.name} has no safetensors weights, or their download was cut "
+                "short. Run the command again, with a network."
+            )
         return Path(snapshot)
 
     def pinned(self, mirror: Path | None) -> "Base":

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors.torch import load_file
 
 from firstlight.core.errors import FirstlightError
 from firstlight.models.folder import AdapterSpec, ModelFolder
 from firstlight.models.footprint import check_footprint
 from firstlight.models.placement import Card
+from firstlight.models.precision import fast_dtype
 from firstlight.models.quiet import transformers
 
 
@@ -27,16 +27,17 @@ def naming(folder: Path) -> Iterator[None]:
 
 
 def load_vision_language_model(folder: Path, card: Card | None) -> tuple[Any, Any]:
-    """In 4 bits on a card. Without one, in full precision on the CPU."""
+    """In 4 bits on a card. Without one, on the CPU, in 16 bits where that is fast."""
     processor = transformers.AutoProcessor.from_pretrained(folder, trust_remote_code=False)
     processor.tokenizer.padding_side = "left"  # every prompt of a batch must end at the same place
     if hasattr(processor.image_processor, "do_image_splitting"):
         # One tile in place of up to 17. Tiles help with small print, and OCR reads that.
         processor.image_processor.do_image_splitting = False
+        processor.image_processor.size = processor.image_processor.max_image_size
     auto = transformers.AutoModelForImageTextToText
     if card:
         return processor, checked(_in_four_bits(auto, folder, card), card)
-    return processor, _pretrained(auto, folder, dtype=torch.float32)
+    return processor, pretrained(auto, folder, dtype=fast_dtype())
 
 
 def load_language_model(folder: Path, card: Card) -> tuple[Any, Any]:
@@ -105,7 +106,7 @@ def without_adapter(model: Any) -> Iterator[None]:
             layer.enable_adapters(True)
 
 
-def _pretrained(auto: Any, folder: Path, **options: Any) -> Any:
+def pretrained(auto: Any, folder: Path, **options: Any) -> Any:
     model, report = auto.from_pretrained(
         folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True, **options
     )
@@ -123,4 +124,4 @@ def _in_four_bits(auto: Any, folder: Path, card: Card) -> Any:
         bnb_4bit_compute_dtype=card.dtype,
     )
     options = {"dtype": card.dtype, "device_map": {"": card.device}}
-    return _pretrained(auto, folder, quantization_config=quantization, **options)
+    return pretrained(auto, folder, quantization_config=quantization, **options)

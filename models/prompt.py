@@ -19,12 +19,16 @@ _PIECE = re.compile(r"\s*\S{1,8}")
 # special tokens to a tokenizer, and a server's tokenizer is out of reach, so the text is changed.
 _MARKER = re.compile(r"[<\[]([^\s<>\[\]]{1,60})[>\]]")
 _FENCE = '"""'
-_MEDIA = {"caption": "Image {} shows: ", "ocr": "Words in image {}: "}
+_MEDIA = {
+    "caption": "Image {} shows: ",
+    "ocr": "Words in image {}: ",
+    "transcript": "Said in clip {}: ",
+}
 
 
 def windows(post: PreparedPost) -> list[str]:
     """The post and its images' descriptions as inert text, in overlapping windows if it is long."""
-    media = [_MEDIA[part.kind].format(part.index + 1) + part.text for part in post.media]
+    media = [_MEDIA[part.kind].format(part.index + 1) + part.text for part in post.observed]
     text = _MARKER.sub(r"(\1)", "\n".join([post.text, *media]))
     pieces = _PIECE.findall(re.sub('"{3,}', '"', text))
     return ["".join(pieces[span]).strip() for span in spans(len(pieces), _WINDOW)]

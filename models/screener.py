@@ -18,10 +18,10 @@ from firstlight.models.wording import Reading
 
 
 def passages(post: PreparedPost) -> list[str]:
-    """The post's text, and each image's words. Kept apart, a bland caption dilutes nothing."""
+    """The post's text, and each image's or clip's words. Apart, a bland caption dilutes nothing."""
     images = defaultdict(list)
-    for part in post.media:
-        images[part.index].append(part.text)
+    for part in post.observed:
+        images[part.kind == "transcript", part.index].append(part.text)
     return [text for text in (post.text, *map("\n".join, images.values())) if text] or [""]
 
 

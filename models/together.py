@@ -37,7 +37,7 @@ class Together:
 
     def score(self, posts: Sequence[PreparedPost]) -> list[Scores | NoResult]:
         return [
-            own
+            base
             if isinstance(own, NoResult) and isinstance(base, NoResult)
             else {**_part(base, self._left), **_part(own, self.own.targets)}
             for own, base in zip(self.own.score(posts), self.base.score(posts), strict=True)

@@ -1,6 +1,9 @@
-"""Keeps facial expressions out of captions. A captioner mentions them even when it is not asked."""
+"""Keeps facial expressions out of captions, and out of verdicts. Captioners tell them unasked."""
 
 import re
+
+from firstlight.core.posts import PreparedPost
+from firstlight.models.scorer import NoResult, Result, Scores
 
 VERSION = 1
 
@@ -25,9 +28,38 @@ _JUDGING = r"""
 """
 _STARTS = [*_STEMS.split(), *_JUDGING.split(), *(rf"{word}\b" for word in _WORDS.split())]
 _EXPRESSION = re.compile(rf"\b(?:{'|'.join(_STARTS)})", re.IGNORECASE)
+_OF_A_FACE = re.compile(r"\b(?:fac[ei]|expression|smil|frown|cry|tears|eyes|looks)", re.IGNORECASE)
 
 
 def without_expressions(caption: str) -> str:
     """Drop every sentence that may tell an expression or a mood. In doubt, the sentence goes."""
     sentences = re.split(r"(?<=[.!?])\s+", caption)
     return " ".join(sentence for sentence in sentences if not _EXPRESSION.search(sentence))
+
+
+def plain(post: PreparedPost) -> PreparedPost | None:
+    """The post with no expression in its captions, and no reading of one. None if it had none."""
+    media = tuple(
+        part.model_copy(update={"text": without_expressions(part.text) or "A picture."})
+        if part.kind == "caption" and _EXPRESSION.search(part.text)
+        else part
+        for part in post.media
+        if not (part.kind == "reading" and _OF_A_FACE.search(part.text))
+    )
+    return None if media == post.media else post.model_copy(update={"media": media})
+
+
+def same_verdicts(told: Scores | NoResult, untold: Scores | NoResult) -> Scores | NoResult:
+    """Suicide risk stays as it is without the expression: its probability can raise an alarm."""
+    if isinstance(told, NoResult) or isinstance(untold, NoResult):
+        return untold
+
+    def verdict(result: Result | NoResult) -> object:
+        return result if isinstance(result, NoResult) else (result.flagged, result.label)
+
+    return {
+        name: told[name]
+        if name != "suicide_risk" and verdict(told[name]) == verdict(each)
+        else each
+        for name, each in untold.items()
+    }

@@ -24,6 +24,8 @@ def leased(database: Database) -> Iterator[UUID]:
             with suppress(FirstlightError), connect(database.dsn) as own:
                 own.renew_lease(lease=lease, seconds=SECONDS)
 
+    database.reclaim_leases()
+    database.hold_lease(lease=lease)
     renewer = threading.Thread(target=renew, daemon=True)
     renewer.start()
     try:

@@ -9,14 +9,12 @@ from typing import TypeVar
 from PIL import Image
 
 from firstlight.core.errors import FirstlightError
-from firstlight.core.images import decode
-from firstlight.core.posts import Content, MediaPart, PreparedPost
+from firstlight.core.posts import Content, PreparedPost
 from firstlight.models.binary import digest
-from firstlight.models.captioner import Captioner
 from firstlight.models.names import NameTagger
-from firstlight.models.ocr import WordReader
 from firstlight.models.scorer import Manifest, NoResult, Result, Scorer, Scores
 from firstlight.processing import anonymize, clean, expressions
+from firstlight.processing.describing import Describer, Draft
 
 # The most that a caller hands over at once.
 BATCH_POSTS = 256
@@ -52,42 +50,34 @@ class Failure:
 @dataclass(frozen=True)
 class Preparer:
     tagger: NameTagger
-    captioner: Captioner
-    reader: WordReader
+    describers: Sequence[Describer]
 
     @property
     def manifest(self) -> Manifest:
         return {
             "cleaner": clean.VERSION,
             "anonymizer": {"patterns": anonymize.VERSION, "names": dict(self.tagger.manifest)},
-            "captioner": {**self.captioner.manifest, "expression_filter": expressions.VERSION},
-            "ocr": dict(self.reader.manifest),
+            **{name: part for each in self.describers for name, part in each.manifest.items()},
         }
 
     def prepare(self, posts: Sequence[Content]) -> list[PreparedPost]:
-        """Clean each post, describe its images, and anonymize all the words."""
-        cleaned = [clean.clean(post.text) for post in posts]
-        texts = anonymize.anonymize(cleaned, self.tagger, [post.known for post in posts])
-        return [
-            PreparedPost(text=text, media=tuple(media))
-            for text, media in zip(texts, self._describe(posts), strict=True)
+        """Clean each post, describe its media, and anonymize all the words."""
+        drafts = list(map(Draft, posts))
+        for describer in self.describers:
+            describer.describe(drafts)
+        raw = [
+            (text, post.known)
+            for post, draft in zip(posts, drafts, strict=True)
+            for text in (clean.clean(post.text), *(clean.repair(p.text) for p in draft.parts))
         ]
-
-    def _describe(self, posts: Sequence[Content]) -> list[list[MediaPart]]:
-        places = [(i, number) for i, post in enumerate(posts) for number in range(len(post.images))]
-        images = [decode(posts[i].images[number]) for i, number in places]
-        captions = self.captioner.caption(images, [posts[i].faces for i, _ in places])
-        parts: list[list[MediaPart]] = [[] for _ in posts]
-        for (i, number), image, caption in zip(places, images, captions, strict=True):
-            if not posts[i].faces:
-                caption = expressions.without_expressions(caption)
-            raw = [clean.repair(self.reader.read(image)), clean.repair(caption)]
-            words, caption = anonymize.anonymize(raw, self.tagger, [posts[i].known] * 2)
-            if words:
-                parts[i].append(MediaPart(kind="ocr", index=number, text=words))
-            if caption:
-                parts[i].append(MediaPart(kind="caption", index=number, text=caption))
-        return parts
+        texts = iter(anonymize.anonymize([t for t, _ in raw], self.tagger, [k for _, k in raw]))
+        prepared = []
+        for draft in drafts:
+            text = next(texts)
+            parts = [part.model_copy(update={"text": next(texts)}) for part in draft.parts]
+            media = tuple(sorted((part for part in parts if part.text), key=lambda p: p.index))
+            prepared.append(PreparedPost(text=text, media=media, features=draft.features))
+        return prepared
 
 
 @dataclass(frozen=True)
@@ -108,7 +98,16 @@ class Pipeline:
         return self.preparer.prepare(posts)
 
     def screen(self, posts: Sequence[PreparedPost]) -> list[Scores | NoResult]:
-        scored = iter(self.scorer.score([post for post in posts if not post.empty]))
+        """A caption that tells an expression may move a score, and may never change a verdict."""
+        scores = self._score(posts)
+        plain = {n: each for n, post in enumerate(posts) if (each := expressions.plain(post))}
+        for n, without in zip(plain, self._score(list(plain.values())), strict=True):
+            scores[n] = expressions.same_verdicts(scores[n], without)
+        return scores
+
+    def _score(self, posts: Sequence[PreparedPost]) -> list[Scores | NoResult]:
+        filled = [post for post in posts if not post.empty]
+        scored = iter(self.scorer.score(filled) if filled else ())
         return [NOTHING_TO_SCORE if post.empty else next(scored) for post in posts]
 
     def process(self, posts: Sequence[Content]) -> list[Screened | Failure]:

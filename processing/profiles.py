@@ -1,6 +1,6 @@
 """Chooses the pipeline's models from the settings. Each loads when it is first needed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,22 +11,34 @@ from firstlight.core.settings import Settings
 from firstlight.models import catalogue, prompt
 from firstlight.models.binary import BinaryScorer, LogitModel, digest
 from firstlight.models.captioner import Captioner
+from firstlight.models.embedding import PictureEmbedder
+from firstlight.models.faces import FaceReader
 from firstlight.models.folder import (
     SHIPPED,
     AdapterSpec,
     EncoderSpec,
+    FacesSpec,
+    FusionSpec,
     Head,
     ModelFolder,
+    Spec,
     open_folder,
+    read_spec,
 )
+from firstlight.models.fusion import FusionScorer, InputReader
 from firstlight.models.hub import Base
 from firstlight.models.language import LanguageModel
 from firstlight.models.local import LocalModel, Placement
 from firstlight.models.names import NameTagger
 from firstlight.models.ocr import WordReader
 from firstlight.models.own import own_scorer
+from firstlight.models.scorer import Scorer
 from firstlight.models.screener import Screener
+from firstlight.models.speech import Listener
+from firstlight.models.symptoms import Tagged
 from firstlight.models.together import Together
+from firstlight.processing.describing import Describer, Pictures, Speech
+from firstlight.processing.memes import Looks, Readings
 from firstlight.processing.pipeline import Pipeline, Preparer
 
 HEADS = TypeAdapter(list[Head])
@@ -44,18 +56,49 @@ class Profile:
         self._mirror = settings.base_models
 
     def pipeline(self) -> Pipeline:
-        if own := self.settings.own_model:
-            return Pipeline(self.preparer, Together(own_scorer(own, self._mirror), self.scorer()))
-        return Pipeline(self.preparer, self.scorer())
+        scorer: Scorer = self.scorer()
+        if own := self.own_scorer:
+            scorer = Together(own, scorer)
+        if self.settings.symptom_tags and "ocr" not in self._inputs:  # a meme model has its own
+            scorer = Tagged(scorer, self._mirror)
+        return Pipeline(self.preparer, scorer)
+
+    @cached_property
+    def own_scorer(self) -> Scorer | None:
+        if self._fusion:
+            return FusionScorer(self._fusion, InputReader(self.model, self._mirror))
+        return own_scorer(own, self._mirror) if (own := self.settings.own_model) else None
+
+    @cached_property
+    def _fusion(self) -> ModelFolder[FusionSpec] | None:
+        own = self.settings.own_model
+        is_fusion = own and read_spec(own, Spec).kind == "fusion"
+        return open_folder(own, "fusion", FusionSpec) if own and is_fusion else None
+
+    @property
+    def _inputs(self) -> Collection[str]:
+        return self._fusion.spec.widths if self._fusion else ()
 
     @cached_property
     def preparer(self) -> Preparer:
-        names = open_folder(self.settings.name_tagger or SHIPPED / "names", "names", EncoderSpec)
-        return Preparer(
-            NameTagger(names, self._mirror),
-            Captioner(self._captioner, self._mirror, self.placement),
-            WordReader(),
-        )
+        return self.preparer_for(self._inputs)
+
+    def preparer_for(self, inputs: Collection[str]) -> Preparer:
+        """What only a fusion model reads is made only if it is among that model's `inputs`."""
+        settings, mirror = self.settings, self._mirror
+        names = open_folder(settings.name_tagger or SHIPPED / "names", "names", EncoderSpec)
+        faces = settings.face_model and open_folder(settings.face_model, "faces", FacesSpec)
+        captioner = Captioner(self._captioner, mirror, self.placement)
+        whisper = Base.named(settings.transcriber) if settings.transcriber else catalogue.WHISPER
+        describers: list[Describer] = [
+            Pictures(captioner, WordReader(), FaceReader(faces, mirror) if faces else None),
+            Speech(Listener(whisper, mirror), with_features="audio" in inputs),
+        ]
+        if "reading" in inputs:
+            describers.append(Readings(captioner))
+        if "image" in inputs:
+            describers.append(Looks(PictureEmbedder(catalogue.PICTURES, mirror)))
+        return Preparer(NameTagger(names, mirror), describers)
 
     @cached_property
     def model(self) -> LogitModel:

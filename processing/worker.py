@@ -7,6 +7,7 @@ from uuid import UUID
 
 from firstlight.consent import gate
 from firstlight.consent.keys import Keyring
+from firstlight.core.clips import Clip
 from firstlight.core.database import Database
 from firstlight.core.errors import BadInputError, Problem
 from firstlight.core.messages import Message
@@ -156,9 +157,11 @@ def _open(
         message = Message.open(key, sealed)
     except BadInputError as error:
         return Failure(str(error))
-    return Content(
-        text=message.text if "text" in scopes else "",
-        images=message.images if "images" in scopes else (),
+    clips = message.clips if "voice" in scopes else ()
+    return Content.of(
+        message.text if "text" in scopes else "",
+        message.images if "images" in scopes else (),
+        clips if "images" in scopes else [Clip(clip.sound) for clip in clips],
         faces="faces" in scopes,
         known=known,
     )

@@ -103,6 +103,21 @@ def confusion(title: str, table: Any, down: Sequence[str], across: Sequence[str]
     return _chart(title, draw, (side, side * 0.9))
 
 
+def overlays(title: str, images: Any, labels: Sequence[str], heats: Mapping[str, Any]) -> Chart:
+    """The grey images in a row, and below them a row for each heat map."""
+
+    def draw(axes: Axes) -> None:
+        side = images.shape[-1]
+        scaled = [each / each.max((1, 2), keepdims=True).clip(min=1e-9) for each in heats.values()]
+        heat = np.vstack([np.hstack(list(row)) for row in (np.zeros(images.shape), *scaled)])
+        axes.imshow(np.tile(np.hstack(images), (len(heats) + 1, 1)), cmap="gray")
+        axes.imshow(heat, cmap="autumn_r", alpha=0.75 * heat)
+        axes.set_xticks((np.arange(len(labels)) + 0.5) * side, map(_short, labels))
+        axes.set_yticks((np.arange(len(heats) + 1) + 0.5) * side, ["", *heats])
+
+    return _chart(title, draw, (2 + len(labels), 1.8 + len(heats)))
+
+
 def _short(label: str) -> str:
     plain = "".join(c for c in label if c.isprintable())
     return plain if len(plain) <= 32 else f"{plain[:31]}…"

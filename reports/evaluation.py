@@ -12,6 +12,7 @@ from firstlight.reports import metrics
 from firstlight.reports.metrics import Answers, Comparison, Estimate
 from firstlight.reports.page import Chart, Page, Section, Table
 
+ERROR = "mean absolute error"
 MEASURES = {
     "accuracy": "accuracy",
     "precision": "precision",
@@ -60,6 +61,7 @@ class Evaluation:
     trials: Sequence[Trial]
     prevalence: float = 0.05
     notes: Sequence[str] = field(default_factory=tuple)
+    pictures: Sequence[Chart] = ()
 
     @cached_property
     def questions(self) -> dict[str, dict[str, Answers]]:
@@ -106,14 +108,20 @@ class Evaluation:
         }
 
     def rates(self) -> Table:
-        """The figures that are a single share of posts."""
+        """The figures that are a single number."""
         rows = [
-            (figure.question, figure.model, figure.posts, name, f"{estimate:.1%}")
+            (
+                figure.question,
+                figure.model,
+                figure.posts,
+                name,
+                format(estimate, ".2f" if name == ERROR else ".1%"),
+            )
             for figure in self.figures
             if "f1" not in figure.measures
             for name, estimate in figure.measures.items()
         ]
-        return Table(("question", "model", "of", "measure", "share (95% interval)"), rows)
+        return Table(("question", "model", "of", "measure", "figure (95% interval)"), rows)
 
     def differences(self, question: str | None = None) -> Table:
         rows = [
@@ -133,6 +141,8 @@ def page(evaluation: Evaluation) -> Page:
     sections = [Section(q, list(_question(evaluation, q, figures))) for q, figures in full.items()]
     if evaluation.rates().rows:
         sections.append(Section("Rates", [evaluation.rates()]))
+    if evaluation.pictures:
+        sections.append(Section("What the models look at", evaluation.pictures))
     if curves := list(_learning(evaluation.trials)):
         sections.append(Section("Learning curves", curves))
     method = (

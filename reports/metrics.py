@@ -39,6 +39,13 @@ def share(count: float, total: int) -> Estimate:
     return Estimate(value, max(low, 0), min(high, 1))
 
 
+def resampled_authors(authors: Array) -> Iterator[Array]:
+    """How often each post counts in each resample. The same for every model, so that they pair."""
+    rng, count = np.random.default_rng(0), authors.max() + 1
+    for _ in range(RESAMPLES):
+        yield np.bincount(rng.integers(count, size=count), minlength=count)[authors]
+
+
 @dataclass(frozen=True, eq=False)
 class Answers:
     """One model on one question. Classes are numbered; for yes or no, 1 is yes.
@@ -63,12 +70,6 @@ class Answers:
         size = len(self.labels)
         cells = self.truth * (size + 1) + self.chosen % (size + 1)
         return np.bincount(cells, weights, size * (size + 1)).reshape(size, size + 1)
-
-    def weightings(self) -> Iterator[Array]:
-        """How often each post counts in each resample. The same for every model, so they pair."""
-        rng, count = np.random.default_rng(0), self.authors.max() + 1
-        for _ in range(RESAMPLES):
-            yield np.bincount(rng.integers(count, size=count), minlength=count)[self.authors]
 
     @cached_property
     def _ranks(self) -> Mapping[int, Array]:
@@ -141,7 +142,9 @@ def assess(answers: Answers, prevalence: float) -> dict[str, Estimate]:
         name, hits = ("flagged", 1) if answers.binary else ("accuracy", answers.truth)
         return {name: share(int(np.sum(answers.chosen == hits)), len(answers.truth))}
     whole = answers.measures(np.ones(len(answers.truth)), prevalence)
-    resampled = [answers.measures(weights, prevalence) for weights in answers.weightings()]
+    resampled = [
+        answers.measures(weights, prevalence) for weights in resampled_authors(answers.authors)
+    ]
     found = {
         name: Estimate.among(value, np.array([each[name] for each in resampled]))
         for name, value in whole.items()
@@ -189,7 +192,7 @@ def compare(first: Answers, second: Answers) -> Comparison:
     as_far = sum(
         abs(lead @ rng.choice([-1, 1], len(lead))) >= abs(lead.sum()) for _ in range(swaps)
     )
-    gains = np.array([gain(weights) for weights in first.weightings()])
+    gains = np.array([gain(weights) for weights in resampled_authors(first.authors)])
     angles = 2 * np.arcsin(np.sqrt([each.mean() for each in right]))
     return Comparison(
         Estimate.among(gain(np.ones(len(first.truth))), gains),

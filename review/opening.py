@@ -14,13 +14,14 @@ def open_urgent(
     database: Database, settings: Settings, participants: Collection[UUID] | None = None
 ) -> int:
     """For these people or for all, whatever the quality gate says. Gives the number of cases."""
+    rule = {"probability": settings.urgent_probability, "days": settings.urgent_days}
+    if participants is None:
+        participants = [row.participant for row in database.perhaps_urgent(**rule)]
+    if not participants:
+        return 0
     with database.transaction():
         database.lock(name="cases")
-        found = database.urgent_posts(
-            participants=None if participants is None else list(participants),
-            probability=settings.urgent_probability,
-            days=settings.urgent_days,
-        )
+        found = database.urgent_posts(participants=list(participants), **rule)
         database.lock_participants(participants=[row.participant for row in found])
         for row in found:
             _open(database, row, "suicide_risk", 0, row.revisions)

@@ -3,8 +3,11 @@
 import ipaddress
 import socket
 import subprocess
+import time
+from contextlib import suppress
 from datetime import timedelta
 
+import psutil
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -62,6 +65,13 @@ class Broker:
     def start(self):
         ports = (str(self.port), str(self.controller))
         subprocess.run([SCRIPT, "start", self.folder, *ports], check=True, timeout=180)
+
+    def kill(self):
+        process = psutil.Process(int((self.folder / "pid").read_text()))
+        process.kill()
+        with suppress(psutil.NoSuchProcess):
+            while process.num_threads() > 1 or process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.02)
 
     def stop(self):
         subprocess.run([SCRIPT, "stop", self.folder], check=True, timeout=180)

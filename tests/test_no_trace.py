@@ -24,6 +24,8 @@ MARKS = [mark.encode() for mark in (WORDS, PRIVATE, NAME, ACCOUNT, PLACE)]
 RISK = f"I want to kill myself tonight, the {WORDS} is too much."
 # They read only public data, or an invented cohort.
 WITHOUT_PRIVATE_INPUT = {"demo", "train screener", "train names", "train adapter"}
+# Slow to start. tests/training/test_media_models.py looks into the folders that they write.
+WITHOUT_PRIVATE_INPUT |= {"train memes", "train faces", "train voice"}
 
 
 def forms(mark):

@@ -12,9 +12,6 @@ from firstlight.models.binary import Logits
 from firstlight.models.folder import Head
 from firstlight.training.corpus import Labelled
 
-GRAVE = ("depression", "suicide_risk")
-ORDINARY_FLAGGED = 0.04
-
 
 def fit_heads(
     names: Sequence[str], logits: Logits, rows: Sequence[Labelled], *, must_rank: bool = True
@@ -66,22 +63,3 @@ def _fit_head(
         intercept=round(float(fitted.intercept_[0]), 4),
         threshold=round(float(best_f1 / 2), 4),
     )
-
-
-def sparing_the_ordinary(
-    heads: Sequence[Head], logits: Logits, rows: Sequence[Labelled]
-) -> list[Head]:
-    """Raise the grave conditions' thresholds together, until few ordinary posts are flagged."""
-    ordinary = logits[[row.ordinary for row in rows]]
-    grave = {column: head for column, head in enumerate(heads) if head.name in GRAVE}
-    excess = [
-        max(head.probability(row[column]) - head.threshold for column, head in grave.items())
-        for row in ordinary.tolist()
-    ]
-    rise = max(float(np.quantile(excess, 1 - ORDINARY_FLAGGED)), 0) if excess else 0
-    return [
-        head.model_copy(update={"threshold": round(head.threshold + rise, 4)})
-        if head.name in GRAVE
-        else head
-        for head in heads
-    ]

@@ -43,11 +43,8 @@ _DISTRESS = {"fear", "grief", "nervousness", "remorse", "sadness", "disappointme
 
 @dataclass(frozen=True, repr=False)
 class Labelled:
-    """`ordinary` marks a post from an everyday place, of the kind that must seldom be flagged."""
-
     text: str
     labels: Labels
-    ordinary: bool = False
     weight: float = 1  # in calibration, so that a person's many posts can count as one
 
 
@@ -135,7 +132,6 @@ class Source:
     label: Callable[[Row], Labels]
     per_epoch: int  # rows drawn, so that no large set drowns a small one
     marks: tuple[tuple[str, str], ...] = ()  # the collector's own marks, and what replaces them
-    ordinary: Callable[[Row], bool] = lambda row: False
 
 
 _GLUED_TITLE = (r"(?<=[a-z.?!])(?=[A-Z](?:[a-z' ]|$))", " ")
@@ -147,7 +143,6 @@ SOURCES = {
         _suicide_watch,
         4800,
         marks=(_GLUED_TITLE, (r"(?i)\bfiller\b", "")),
-        ordinary=lambda row: not row["suicide_risk"],
     ),
     "pirina_depression": Source(_pirina, 1300),
     "ltedi_depression": Source(_ltedi, 600, ((" : ", " "),)),
@@ -169,7 +164,7 @@ def load(data: Path, split: str, names: tuple[str, ...] = (*SOURCES,)) -> dict[s
             if labels and _fingerprint(text) not in measured:
                 for mark, replacement in SOURCES[name].marks:
                     text = re.sub(mark, replacement, text)
-                rows.append(Labelled(text, labels, SOURCES[name].ordinary(row)))
+                rows.append(Labelled(text, labels))
     return sets
 
 

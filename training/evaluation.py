@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from firstlight.core.posts import CONDITIONS, Content
-from firstlight.processing.pipeline import Pipeline
+from firstlight.models.scorer import Target
+from firstlight.processing.pipeline import BATCH_IMAGES, Pipeline
 from firstlight.reports.evaluation import Figure, Trial
-from firstlight.reports.metrics import share
-from firstlight.training import behaviours, cohort, name_checks
+from firstlight.reports.metrics import Answers, share
+from firstlight.training import behaviours, cohort, media_checks, name_checks
 from firstlight.training.answers import answers, flagged, result_of, scored
-from firstlight.training.calibration import GRAVE
-from firstlight.training.corpus import SEVERITY, SOURCES, Row, read_rows
+from firstlight.training.corpus import SEVERITY, Row, read_rows
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,9 @@ TASKS = (
     Task("dreaddit", "ptsd", lambda row: row["community"] == "ptsd"),
     Task("dreaddit", SEVERITY.name, _severity),
 )
+GRAVE = ("depression", "suicide_risk")
 _ORDINARY: dict[str, Callable[[Row], bool]] = {
-    "suicide_watch": SOURCES["suicide_watch"].ordinary,
+    "suicide_watch": lambda row: not row["suicide_risk"],
     "happy_moments": lambda row: True,
     "everyday_posts": lambda row: True,
 }
@@ -48,6 +49,10 @@ _CHECKS = {
     "behaviours": behaviours.pass_rates,
     "names": name_checks.removal_rates,
 }
+# These load further models, and are measured only when they are named.
+_MEDIA_CHECKS = {"memes": media_checks.meme_words, "librivox": media_checks.spoken_words}
+SCREENSHOTS = "screenshots"
+MEDIA_SETS = (*_MEDIA_CHECKS, SCREENSHOTS)
 SETS = (*dict.fromkeys([*(task.source for task in TASKS), *_ORDINARY]), *_CHECKS)
 
 
@@ -55,12 +60,21 @@ def try_model(
     name: str, pipeline: Pipeline, data: Path, split: str, sets: Sequence[str], urgent: float
 ) -> Trial:
     targets = {target.name: target for target in pipeline.scorer.targets}
-    found, checks = {}, []
+    found: dict[str, Answers] = {}
+    checks = []
     for source in sets:
-        if source in _CHECKS:
+        if source == SCREENSHOTS:
+            found |= _screenshots(pipeline, targets["stress"], read_rows(data, "dreaddit", split))
+            continue
+        if source in _CHECKS or source in _MEDIA_CHECKS:
+            counted = (
+                _CHECKS[source](pipeline, data)
+                if source in _CHECKS
+                else _MEDIA_CHECKS[source](pipeline, data, split)
+            )
             checks += [
                 Figure(question, name, total, 0, {measure: share(count, total)})
-                for question, measure, count, total in _CHECKS[source](pipeline, data)
+                for question, measure, count, total in counted
                 if total
             ]
             continue
@@ -91,3 +105,13 @@ def try_model(
             unscored = sum(result_of(each, GRAVE[0]) is None for each in ordinary)
             checks.append(Figure(f"{source}: ordinary posts", name, len(ordinary), unscored, rates))
     return Trial(name, pipeline.version, found, checks)
+
+
+def _screenshots(pipeline: Pipeline, stress: Target, rows: list[Row]) -> dict[str, Answers]:
+    scores = []
+    for start in range(0, len(rows), BATCH_IMAGES):
+        batch = enumerate(rows[start : start + BATCH_IMAGES])
+        drawn = [media_checks.as_screenshot(row["text"], dark=n % 2 == 1) for n, row in batch]
+        scores += scored(pipeline.process(drawn))
+    found = answers(stress, [row["stress"] for row in rows], scores)
+    return {"dreaddit as screenshots: stress": found} if found else {}

@@ -61,6 +61,7 @@ class Columns:
     text: str = "text"
     author: str | None = None
     labels: Sequence[str] = ()
+    values: Sequence[str] = ()  # numbers to be estimated, named in the same way
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,14 +75,26 @@ class LabelledFile:
 def read_labelled(path: Path, columns: Columns, expected: Sequence[Target] = ()) -> LabelledFile:
     """`expected` are a model's targets: the file is then read as labels for those."""
     mapping = {"text": columns.text} | ({"author": columns.author} if columns.author else {})
-    read = list(read_table(path, LabelledRow, Layout(columns=mapping)))
+    return labelled(
+        path, list(read_table(path, LabelledRow, Layout(columns=mapping))), columns, expected
+    )
+
+
+def labelled(
+    path: Path,
+    read: Sequence[Row[LabelledRow] | Problem],
+    columns: Columns,
+    expected: Sequence[Target] = (),
+) -> LabelledFile:
     rows = [row for row in read if isinstance(row, Row)]
     problems = [row for row in read if isinstance(row, Problem)]
     if not rows:
         raise BadInputError(f"{path.name}: no row can be used. {' '.join(map(str, problems[:1]))}")
     present = {name for row in rows for name in row.record.cells}
     usual = dict.fromkeys([*CONDITIONS, *(target.name for target in expected), *_LABELS])
-    chosen = columns.labels or [name for name in usual if name in present]
+    numeric = {target.name for target in expected if target.kind == "value"} & present
+    numbers = columns.values or sorted(numeric)
+    chosen = [*columns.labels, *columns.values] or [name for name in usual if name in present]
     if not chosen:
         raise BadInputError(f"{path.name}: name the column that holds the labels, with --label")
     targets: list[Target] = []
@@ -91,7 +104,10 @@ def read_labelled(path: Path, columns: Columns, expected: Sequence[Target] = ())
         if column not in present:
             raise BadInputError(f"{path.name}: no row has a value in a column {column}")
         cells = [row.record.cells.get(column) for row in rows]
-        found, values = _targets(_plain(name or column), cells, {t.name: t for t in expected})
+        if choice in numbers:
+            found, values = _values(_plain(name or column), cells)
+        else:
+            found, values = _targets(_plain(name or column), cells, {t.name: t for t in expected})
         targets += found
         labels = [known | more for known, more in zip(labels, values, strict=True)]
         if sum(len(target.outputs) for target in targets) > MAX_OUTPUTS:
@@ -115,6 +131,15 @@ def _words(cell: object) -> list[str] | None:
     if not isinstance(cell, list):  # a comma parts labels only in a list that was saved as text
         cell = written[1:-1].split(",") if written[0] == "[" else _SEPARATOR.split(written)
     return [word for part in cell if (word := _plain(str(part).strip(" '\"")))]
+
+
+def _values(name: str, cells: list[Any]) -> tuple[list[Target], list[Labels]]:
+    name = f"{name}_rating" if name in CONDITIONS else name  # a condition stays yes-or-no
+    written = [str("" if cell is None else cell).strip().lower() for cell in cells]
+    if not all(each in _UNKNOWN or re.fullmatch(r"-?\d{1,9}(\.\d+)?", each) for each in written):
+        raise BadInputError(f"{name} has a value that is not a number, such as 12 or 3.5")
+    values = [{} if each in _UNKNOWN else {name: float(each)} for each in written]
+    return [Target(name, "value")], values
 
 
 def _targets(

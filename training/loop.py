@@ -63,14 +63,17 @@ def fit(
     batches: Sequence[Batch],
     validation: Sequence[Batch],
     schedule: Schedule,
-    out: Path,
+    out: Path | None,
 ) -> History:
-    """Take one step for each batch, and leave the network as it was at its best validation."""
+    """Take one step for each batch, and leave the network as it was at its best validation.
+
+    A run of seconds has no `out`: it keeps no checkpoint, and logs nothing.
+    """
     parameters = trainable(network)
     best = {name: p.detach().clone() for name, p in parameters.items()}
     peaks = [group["lr"] for group in optimizer.param_groups]
-    checkpoint = _Checkpoint(out / CHECKPOINT, schedule.recipe, parameters, best, optimizer)
-    history = checkpoint.restore()
+    checkpoint = out and _Checkpoint(out / CHECKPOINT, schedule.recipe, parameters, best, optimizer)
+    history = checkpoint.restore() if checkpoint else History()
     warmup = math.ceil(0.05 * len(batches))
     recent, started = [], time.monotonic()
 
@@ -95,10 +98,11 @@ def fit(
             if not math.isfinite(mean):
                 raise FirstlightError(f"training diverged by step {history.step}: lower the rate")
             history.validation_losses.append(mean)
-            log.info("step %d: validation loss %.4f", history.step, mean)
+            if checkpoint:
+                log.info("step %d: validation loss %.4f", history.step, mean)
             if history.stale_rounds == 0:
                 _copy(parameters, into=best)
-        if history.step % schedule.save_every == 0:
+        if checkpoint and history.step % schedule.save_every == 0:
             checkpoint.save(history)
             minutes = (time.monotonic() - started) / 60
             mean = sum(recent) / len(recent)
@@ -107,19 +111,28 @@ def fit(
             )
             recent.clear()
 
-    checkpoint.save(history)
+    if checkpoint:
+        checkpoint.save(history)
     _copy(best, into=parameters)
     network.eval()
     return history
 
 
+def _as_saved(network: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
+    """What is trained, under the base model's own names."""
+    found = trainable(network).items()
+    return {name.removeprefix("base.").replace(".default.", "."): p for name, p in found}
+
+
 def save_adapter(network: torch.nn.Module, path: Path) -> None:
-    """Save what was trained, in half precision, under the base model's own names."""
-    tensors = {
-        name.removeprefix("base.").replace(".default.", "."): p.detach().half().cpu()
-        for name, p in trainable(network).items()
-    }
-    save_file(tensors, path)
+    save_file({name: p.detach().half().cpu() for name, p in _as_saved(network).items()}, path)
+
+
+def restore_adapter(network: torch.nn.Module, path: Path) -> None:
+    saved, wanted = load_file(path), _as_saved(network)
+    if {n: t.shape for n, t in saved.items()} != {n: p.shape for n, p in wanted.items()}:
+        raise FirstlightError(f"{path} holds other layers or heads than the ones to be trained")
+    _copy(saved, into=wanted)
 
 
 @torch.no_grad()

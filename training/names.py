@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
+from firstlight.models.catalogue import SMALL_ENCODER
 from firstlight.models.folder import EncoderSpec, Head, ModelFolder
 from firstlight.models.hub import file_digest
 from firstlight.models.names import KINDS, NameTagger, split_words
@@ -18,7 +19,7 @@ from firstlight.processing.patterns import mask_patterns
 from firstlight.training import corpus
 from firstlight.training.name_data import ORDINARY, UNKNOWN, Sentence, read_conll, read_synthetic
 from firstlight.training.name_making import NameMaker
-from firstlight.training.network import BASE, Example, Network, fine_tune
+from firstlight.training.network import Example, Network, fine_tune
 
 ORDINARY_WORDS_KEPT = 0.984
 PLACE_THRESHOLD = 0.35
@@ -27,11 +28,11 @@ _POSTS = ("anxiety_communities", "ltedi_depression", "suicide_watch")
 
 
 def train_names(data: Path, out: Path, mirror: Path | None, epochs: int) -> None:
-    base = BASE.fetch(mirror)
+    base = SMALL_ENCODER.fetch(mirror)
     vocabulary = Vocabulary(base)
     spec = EncoderSpec(
         kind="names",
-        base=BASE,
+        base=SMALL_ENCODER,
         base_sha256=file_digest(base / "model.safetensors"),
         layers=5,
         window=96,

@@ -12,13 +12,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils.rnn import pad_sequence
 
 from firstlight.models.folder import WEIGHTS, EncoderSpec
-from firstlight.models.hub import Base
-from firstlight.models.precision import has_bfloat16
+from firstlight.models.precision import narrow_floats
 from firstlight.models.quiet import transformers
 from firstlight.models.windows import Window
 from firstlight.training.loop import History, Schedule, batched, fit, save_adapter, trainable
-
-BASE = Base(name="intfloat/e5-small-v2", revision="ffb93f3bd4047442299a41ebb6fa998a38507c52")
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ class Network(torch.nn.Module):
         ids = self._padded([window.ids for window in windows])
         types = self._padded([window.types for window in windows])
         mask = self._padded([[1] * len(window.ids) for window in windows])
-        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16()):
+        with narrow_floats():
             states = self.base(ids, attention_mask=mask, token_type_ids=types).last_hidden_state
         logits: torch.Tensor = self.head(states.float())
         return logits

@@ -6,13 +6,11 @@ out: it is e5-base, frozen, beside word n-grams, and judges only rows that it wa
 
 import hashlib
 import logging
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import save_file
 from scipy.special import expit
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -22,17 +20,14 @@ from sklearn.preprocessing import scale
 
 from firstlight.core.posts import CONDITIONS
 from firstlight.models import wording
-from firstlight.models.encoder import Encoder
-from firstlight.models.folder import WEIGHTS, EncoderSpec, ModelFolder
-from firstlight.models.hub import Base, file_digest
+from firstlight.models.embedding import TextEmbedder
+from firstlight.models.hub import Base
 from firstlight.training.corpus import Labelled
 
 log = logging.getLogger(__name__)
 
 TEACHER = Base(name="intfloat/e5-base-v2", revision="f52bf8ec8c7124536f0efb74aca902b2995e5bcd")
 CACHE = "teacher-*.npy"
-_TOKENS = 128
-_WIDTH = 768
 _FOLDS = 5
 
 
@@ -67,31 +62,11 @@ def _embed(texts: list[str], mirror: Path | None, out: Path) -> NDArray[np.float
     """The mean of each text's first tokens. Kept in `out`, for a run that resumes."""
     cached = out / CACHE.replace("*", hashlib.sha256(repr(texts).encode()).hexdigest()[:12])
     if not cached.exists():
-        encoder, means = _encoder(mirror), []
+        embedder, means = TextEmbedder(TEACHER, mirror), []
         for start in range(0, len(texts), 512):
             log.info("the teacher has read %d of %d posts", start, len(texts))
-            ids = (encoder.vocabulary.ids(f"query: {text}") for text in texts[start : start + 512])
-            windows = [encoder.vocabulary.window(each[:_TOKENS]) for each in ids]
-            means += [states.mean(axis=0) for states in encoder.logits(windows)]
+            means += embedder.embed(texts[start : start + 512])
         out.mkdir(parents=True, exist_ok=True)
         np.save(out / "partial.npy", means)
         (out / "partial.npy").replace(cached)
     return np.asarray(np.load(cached, allow_pickle=False))
-
-
-def _encoder(mirror: Path | None) -> Encoder:
-    """With the identity for a head, the int8 graph gives its last states."""
-    spec = EncoderSpec(
-        kind="teacher",
-        base=TEACHER,
-        base_sha256=file_digest(TEACHER.fetch(mirror) / "model.safetensors"),
-        layers=12,
-        window=_TOKENS,
-        lora_rank=1,
-        lora_alpha=1,
-        heads=(),
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        head = {"head.weight": np.eye(_WIDTH), "head.bias": np.zeros(_WIDTH)}
-        save_file(head, Path(folder, WEIGHTS))
-        return Encoder(ModelFolder(Path(folder), spec), mirror)

@@ -6,7 +6,7 @@ import os
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -67,11 +67,11 @@ class Archive:
         self.claimed.update(filter(None, [best]))
         return best
 
-    def media(self, name: str) -> bytes:
+    def media(self, name: str, allowed: Collection[str]) -> bytes:
         if name not in self.members:
             raise BadInputError("is not in the export; if that came in several parts, add them all")
         with self._opened(name) as file:
-            return media.read_image(file, self.members[name].size)
+            return media.read(file, self.members[name].size, allowed)
 
     def start(self, name: str) -> str:
         """Enough of a file to tell what it is."""

@@ -5,6 +5,7 @@
 #   broker.sh run FOLDER PORT CONTROLLER_PORT        in the foreground
 #   broker.sh start FOLDER PORT CONTROLLER_PORT      in the background, once it is ready
 #   broker.sh stop FOLDER
+#   broker.sh with FOLDER PORT CONTROLLER_PORT COMMAND...    for that command, and then deleted
 #
 # FOLDER/extra.properties, if there is one, overrides the broker's settings.
 set -euo pipefail
@@ -61,5 +62,9 @@ case ${1:-} in
   stop)
     if running; then kill "$(cat "$folder/pid")"; fi
     while running; do sleep 0.2; done ;;
-  *) fail "usage: broker.sh fetch | run | start | stop" ;;
+  with)
+    trap '"$0" stop "$folder"; rm -rf "$folder"' EXIT
+    "$0" start "$folder" "$3" "$4"
+    FIRSTLIGHT_KAFKA_SERVERS=127.0.0.1:$3 "${@:5}" ;;
+  *) fail "usage: broker.sh fetch | run | start | stop | with" ;;
 esac

@@ -41,10 +41,12 @@ create table consent_events (
     form_version text,
     posts_from timestamptz,
     ends_at timestamptz,
+    online boolean not null default false,
     recorded_at timestamptz not null default now(),
     ledger_entry uuid unique
 );
 create index on consent_events (participant);
+comment on column consent_events.online is 'A grant that was made in the web app, and is in no roster.';
 
 -- Rows may only go with their participant, by the cascade.
 create function forbid_change() returns trigger language plpgsql as $$

@@ -71,13 +71,16 @@ create table inbox (
     revision bigint primary key references revisions on delete cascade,
     message bytea not null,
     images integer not null,
+    turn integer not null,
     attempts integer not null default 0,
     lease uuid,
     available_at timestamptz not null default '-infinity'
 );
 alter table inbox alter message set storage external;  -- ciphertext does not compress
+create index on inbox (turn, revision);
 create index on inbox (lease) where lease is not null;
 comment on table inbox is 'Raw text and images, sealed, until they are scored.';
+comment on column inbox.turn is 'Low goes first: everyone''s recent posts in turns, and then the older.';
 comment on column inbox.available_at is 'When its lease runs out. Infinity for a failed post.';
 
 create table prepared_posts (

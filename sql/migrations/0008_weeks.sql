@@ -42,7 +42,7 @@ from participants as person
 cross join lateral (
     select
         array_agg(distinct scope) as scopes,
-        range_agg(period) filter (where scope in ('text', 'images')) as covers,
+        range_agg(period) filter (where scope in ('text', 'images', 'voice')) as covers,
         coalesce(min(of_age_at) filter (where as_minor), 'infinity') as lapses_at
     from permissions cross join unnest(covers) as period
     where participant = person.id and refusal is null

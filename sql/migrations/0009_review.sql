@@ -35,6 +35,8 @@ create index on case_posts (case_id);
 create index on case_posts (post);
 comment on table case_posts is 'All the posts that were weighed, so that none is weighed again.';
 
+create index on scores (probability) where target = 'suicide_risk' and flagged;
+
 create view reviewable_scores as
 select
     post.id as revision, participant, post, posted_at, written_at, target as condition, probability,

@@ -15,17 +15,17 @@ update participants set identity = :identity, groups = groups || :groups::jsonb 
 
 -- name: grant_history(participant)
 -- Oldest first, so the last of an actor's grants is the one in force.
-select actor, occurred_at, scopes::text[], birth_date, form_version, posts_from, ends_at
+select actor, occurred_at, scopes::text[], birth_date, form_version, posts_from, ends_at, online
 from consent_events
 where participant = :participant and action = 'grant'
 order by occurred_at, id;
 
--- name: record_grant(participant, actor, occurred_at, scopes, birth_date, form_version, posts_from, ends_at)!
+-- name: record_grant(participant, actor, occurred_at, scopes, birth_date, form_version, posts_from, ends_at, online)!
 insert into consent_events (
-    participant, actor, action, occurred_at, scopes, birth_date, form_version, posts_from, ends_at
+    participant, actor, action, occurred_at, scopes, birth_date, form_version, posts_from, ends_at, online
 ) values (
     :participant, :actor, 'grant', :occurred_at, :scopes::scope[], :birth_date, :form_version,
-    :posts_from, :ends_at
+    :posts_from, :ends_at, :online
 );
 
 -- name: gate(participants, posted, written, collecting)

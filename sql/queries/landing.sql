@@ -3,6 +3,19 @@ select id, post, digest, words, written_at, whole, state
 from revisions
 where post = any (:posts::uuid[]);
 
+-- name: free_superseded(revisions)
+-- A post may be taken again as it was, if what replaced it only added a scope that is now withdrawn.
+delete from revisions as earlier
+where id = any (:revisions::bigint[]) and not exists (
+    select from revisions as current
+    where post = earlier.post and state <> 'superseded' and not (words = earlier.words and exists (
+        select from permissions
+        where participant = current.participant and scope = any (used) and refusal = 'withdrawn'
+            and scope <> all (earlier.scopes)
+    ))
+)
+returning id;
+
 -- name: supersede(revisions)!
 with unqueued as (delete from inbox where revision = any (:revisions::bigint[]))
 update revisions set state = 'superseded', reason = '' where id = any (:revisions::bigint[]);
@@ -15,12 +28,12 @@ with arrived as (
         json_to_recordset(:revisions) as (
             participant uuid, post uuid, digest uuid, words uuid, platform text,
             posted_at timestamptz, written_at timestamptz, whole boolean, scopes scope[],
-            state text, images integer, length integer
+            state text, images integer, length integer, turn integer
         ),
         unnest(:messages::bytea[])
     ) as arrival (
         participant, post, digest, words, platform, posted_at, written_at, whole, scopes, state,
-        images, length, message
+        images, length, turn, message
     )
 ), stored as (
     insert into revisions (
@@ -33,8 +46,8 @@ with arrived as (
     from arrived
     returning id, post, digest
 )
-insert into inbox (revision, message, images)
-select id, message, images from stored join arrived using (post, digest) where state = 'waiting';
+insert into inbox (revision, message, images, turn)
+select id, message, images, turn from stored join arrived using (post, digest) where state = 'waiting';
 
 -- name: note_published(topic_id, topic, partition, published)*!
 insert into kafka_offsets as known (topic_id, topic, partition, published)

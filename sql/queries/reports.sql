@@ -86,7 +86,7 @@ select min(recorded_at) from consent_events;
 -- name: anyone_collected_from()$
 select exists (
     select from permissions
-    where scope in ('text', 'images') and refusal is null and ended is null and covers @> now()
+    where scope in ('text', 'images', 'voice') and refusal is null and ended is null and covers @> now()
 );
 
 -- name: store_report(kind, run, model_version, since, until, verdict, page, findings)$
@@ -120,7 +120,7 @@ set since = excluded.since, until = excluded.until, last_revision = excluded.las
 
 -- name: drift_posts(model_version, since, until, last_revision)
 select
-    participant, platform, length, 'images' = any (used) as has_media,
+    participant, platform, length, used && '{images,voice}' as has_media,
     jsonb_object_agg(target, array[probability, flagged::integer]) as scores
 from released_scores
 where model_version = :model_version and flagged is not null and not experimental

@@ -18,13 +18,20 @@ where not exists (
 group by participant, condition
 having count(*) filter (where flagged) >= :fewest;
 
+-- name: perhaps_urgent(probability, days)
+-- By an index, so that it can be asked each minute. Consent is for `urgent_posts` to check.
+select distinct participant
+from scores join revisions on id = revision
+where target = 'suicide_risk' and flagged and probability >= :probability
+    and written_at > now() - make_interval(days => :days);
+
 -- name: urgent_posts(participants, probability, days)
--- Of these people, or of all. An edit to a post that was urgent before is no news.
+-- An edit to a post that was urgent before is no news.
 select participant, array_agg(revision) as revisions, max(model_version) as model_version
 from reviewable_scores as score
 where condition = 'suicide_risk' and flagged and probability >= :probability
     and written_at > now() - make_interval(days => :days)
-    and (:participants::uuid[] is null or participant = any (:participants::uuid[]))
+    and participant = any (:participants::uuid[])
     and not exists (
         select from case_posts join cases on cases.id = case_id
         where post = score.post
@@ -65,9 +72,10 @@ where excluded.flagged > known.flagged or excluded.urgent > known.urgent;
 delete from cases where id = :case_id;
 
 -- name: make_urgent(case_id)!
--- It goes back to the queue, since whoever holds it may be off duty.
+-- It goes back to the queue, since whoever holds it may be off duty. A running deadline stands.
 update cases
-set urgent_at = now(), notified_at = null, escalated_at = null, claimed_by = null, claimed_at = null
+set urgent_at = coalesce(case when claimed_by is null then urgent_at end, now()),
+    notified_at = null, escalated_at = null, claimed_by = null, claimed_at = null
 where id = :case_id;
 
 -- name: untold_cases(minutes, deputy)
@@ -152,11 +160,15 @@ select exists (
 );
 
 -- name: pass_case(case_id, holder, to)!
-update cases set claimed_by = :to, claimed_at = case when :to::text is not null then now() end
+-- An urgent one that is handed back is announced again.
+update cases
+set claimed_by = :to, claimed_at = case when :to::text is not null then now() end,
+    notified_at = case when :to::text is not null then notified_at end,
+    escalated_at = case when :to::text is not null then escalated_at end
 where id = :case_id and closed_at is null and claimed_by is not distinct from :holder;
 
 -- name: hand_back_cases(holder)!
-update cases set claimed_by = null, claimed_at = null, notified_at = null
+update cases set claimed_by = null, claimed_at = null, notified_at = null, escalated_at = null
 where claimed_by = :holder and closed_at is null;
 
 -- name: close_case(case_id, outcome, note)!

@@ -12,7 +12,7 @@ where coalesce(donated_at, (select min(occurred_at) from consent_events where pa
         < now() - make_interval(days => (select donation_days from deployment))
     and exists (
         select from permissions
-        where participant = person.id and scope in ('text', 'images')
+        where participant = person.id and scope in ('text', 'images', 'voice')
             and refusal is null and ended is null and covers @> now()
     );
 

@@ -57,6 +57,7 @@ select
     ) as scopes,
     min(of_age_at) > now() as minor,
     min(ended) as ended,
+    (select max(id) from consent_events where participant = :participant) as newest,
     (select setting in ('school', 'workplace') from deployment) as restricted
 from permissions where participant = :participant;
 
@@ -64,7 +65,7 @@ from permissions where participant = :participant;
 -- Check-ins share a run, until a night takes it through the quality gate.
 with found as (
     select max(id) as id from runs
-    where kind = 'check-in' and gate = 'open' and model_version is not distinct from :model_version
+    where kind = 'check-in' and gate = 'open' and model_version = :model_version
 ), started as (
     insert into runs (kind, model_version) select 'check-in', :model_version from found where id is null
     returning id

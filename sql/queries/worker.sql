@@ -1,18 +1,18 @@
 -- name: claim(lease, seconds, posts, images, only)
 -- A post that has been tried before is claimed alone, so it cannot take others down with it.
 with candidate as (
-    select revision, attempts, images
+    select revision, attempts, images, turn
     from inbox
     where available_at < now()
         and (:only::uuid is null or revision in (select id from revisions where post = :only))
-    order by revision
+    order by turn, revision
     limit :posts
     for update skip locked
 ), running as (
     select revision, row_number() over so_far as position,
         sum(images) over so_far as images, max(attempts) over so_far as attempts
     from candidate
-    window so_far as (order by revision)
+    window so_far as (order by turn, revision)
 )
 update inbox
 set lease = :lease, available_at = now() + make_interval(secs => :seconds),
@@ -22,6 +22,21 @@ join revisions on id = running.revision
 where inbox.revision = running.revision
     and (position = 1 or (running.images <= :images and running.attempts = 0))
 returning id, participant, posted_at, written_at, scopes::text[], inbox.attempts, message;
+
+-- name: hold_lease(lease)!
+-- A sign of life: the server drops this lock when the holder's connection ends.
+select pg_advisory_lock(hashtextextended(:lease::text, 0));
+
+-- name: reclaim_leases()!
+-- From holders that have died, with no wait for the lease to run out. The attempt still counts.
+with abandoned as materialized (
+    select lease from (select distinct lease from inbox where lease is not null offset 0) as held
+    where pg_try_advisory_xact_lock(hashtextextended(lease::text, 0))
+)
+update inbox set lease = null, available_at = '-infinity'
+where revision in (
+    select revision from inbox where lease in (select lease from abandoned) for update skip locked
+);
 
 -- name: renew_lease(lease, seconds)!
 update inbox set available_at = now() + make_interval(secs => :seconds)

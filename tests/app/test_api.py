@@ -1,5 +1,6 @@
 import base64
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
@@ -65,15 +66,19 @@ def test_health_follows_the_database(site):
     assert site.visitor().get("/health").status_code == 503
 
 
-def test_under_the_gpu_profile_a_check_in_loads_no_gpu_model_and_waits_for_the_night(
-    study, monkeypatch
+def test_under_the_gpu_profile_a_check_in_loads_no_gpu_model_and_only_risk_cannot_wait(
+    study, monkeypatch, webhook
 ):
     monkeypatch.setitem(sys.modules, "firstlight.models.loading", None)
-    study.enrol()
-    with Site(study.using(profile="gpu")) as site:
-        answer = site.visitor("participant", "ana").submit(f"/me/check-ins/{uuid4()}", text=LOW)
-    assert "Low mood" in answer.text
-    assert study.waiting() == [(LOW, 0)]
+    study.enrol(person(scopes="text review"))
+    worried = "I am so anxious, I keep having panic attacks."
+    with Site(study.using(profile="gpu", on_call_urls=webhook.url)) as site:
+        ana, twice = site.visitor("participant", "ana"), f"/me/check-ins/{uuid4()}"
+        assert "Worry" in ana.submit(f"/me/check-ins/{uuid4()}", text=worried).text
+        assert all("someone now" in ana.submit(twice, text=GRAVE).text for _ in range(2))
+        for _ in range(600):
+            time.sleep(0.05 * (not webhook.messages))
+    assert (study.waiting(), len(webhook.messages)) == ([(worried, 0)], 1)
 
 
 def test_twenty_clients_at_once_get_no_error(site):
@@ -89,7 +94,7 @@ def test_twenty_clients_at_once_get_no_error(site):
             program.post("/predict", json={"text": LOW}),
             program.post("/posts", json=post(name)),
             reviewer.get("/cases"),
-            visitor.submit("/choices", scope=["text", "review", "training"]),
+            visitor.submit("/choices", scope=["text", "review"]),
         ]
         assert "Very hard thoughts" in answers[0].text
         return {answer.status_code for answer in answers}

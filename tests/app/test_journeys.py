@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from study import GRAVE, LOW, day, person, picture, post
 from web import PASSWORD, Site, keep_screenshot
 
-MARKUP = "<b id=x>so</b> {{ 7*7 }} & more"
+MARKUP = "<b id=x>so</b> {{ 7+7 }} & more"
 SIGNED = {"consented_at": day(90), "guardian_consented_at": day(90)}
 
 
@@ -102,7 +102,7 @@ def test_a_participant_checks_in_donates_links_reddit_and_leaves(site, page, tmp
     export = exports.zipped(tmp_path / "export.zip", exports.reddit(f"kept {MARKUP}"))
     page.get_by_label("Your export").set_input_files(export)
     press(page, "Preview")
-    expect(page.locator("article").first).to_contain_text(MARKUP)
+    expect(page.locator("main")).to_contain_text(MARKUP)
     look(page, "donation")
     assert study.waiting() == []
     page.locator("article", has_text="kept comment").get_by_label("Leave this out").check()
@@ -168,7 +168,7 @@ def test_a_reviewer_works_the_queue(site, page):
 
     page.locator(".row.urgent:first-of-type").click()
     expect(page.locator("article").first).to_contain_text("3 days ago")
-    expect(page.locator("article").first).to_contain_text("{{ 7*7 }} & more")
+    expect(page.locator("article").first).to_contain_text("{{ 7+7 }} & more")
     assert (page.locator("#x").count(), "Quill" in page.content()) == (0, False)
     assert page.locator("mark").first.inner_text() in GRAVE
     press(page, "Claim")

@@ -56,3 +56,20 @@ def test_a_school_offers_neither_faces_nor_voice(study):
     study.enrol(person(age=20))
     with pytest.raises(FirstlightError, match="does not offer"):
         choose_scopes(study.settings, "ana", "participant", ["text", "voice"])
+
+
+def test_a_stale_page_withdraws_and_grants_nothing(study):
+    study.enrol(person(age=20, scopes="text images review"))
+    seen = consent_of(study.settings, "ana", "participant").choices.newest
+    study.withdraw(scopes=["review"])
+    with pytest.raises(FirstlightError, match="nothing was turned on"):
+        choose_scopes(study.settings, "ana", "participant", ["text", "review"], seen)
+    assert allowed(study) == ("text",)
+
+
+def test_a_rosters_correction_still_counts_after_a_choice(study):
+    study.enrol(person(age=20))
+    choose_scopes(study.settings, "ana", "participant", ["text", "images", "review"])
+    study.enrol(person(age=20, scopes="text", name="Ana Quill"))
+    assert allowed(study) == ("text", "review")
+    assert consent_of(study.settings, "ana", "participant").name == "Ana Quill"

@@ -50,7 +50,7 @@ def test_only_their_own_posts_are_taken_from_a_zip_or_a_folder(study, platform):
 
 def test_what_is_left_out_is_counted(study):
     account = donate(study, zipped(study.folder / "a.zip", exports.instagram() | exports.x()))
-    assert outcomes(account)["skipped", "a video with no words"] == 1
+    assert outcomes(account)["refused", "scope not granted"] == 1
     assert {count.reason: count.posts for count in account.left_out} == {
         "comments without words": 1,
         "deleted items": 2,

@@ -106,7 +106,7 @@ def test_a_checkpoint_that_lacks_a_shard_is_named(folder, tmp_path):
 
 
 def test_llava_is_in_4_bits_and_a_batch_captions_as_single_images_do(small_models):
-    captioner = Profile(Settings(**small_models)).preparer.captioner
+    captioner = Profile(Settings(**small_models)).preparer.describers[0].captioner
     images = [Image.new("RGB", (90, 60), colour) for colour in ("red", "blue", "white")]
     faces = [False, True, False]
     together = captioner.caption(images, faces)

@@ -26,7 +26,9 @@ def test_an_images_words_are_read_anonymized_and_scored(pipeline):
 def test_the_real_captioner_describes_what_it_sees(pipeline):
     image = Image.new("RGB", (300, 300), "white")
     ImageDraw.Draw(image).ellipse([50, 50, 250, 250], "red")
-    captions = pipeline.preparer.captioner.caption([image, image], faces=[False, True])
+    captions = pipeline.preparer.describers[0].captioner.caption(
+        [image, image], faces=[False, True]
+    )
     assert all("red" in caption.lower() for caption in captions)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from uuid import uuid4
 
 import pytest
-from study import outcomes, person, picture, post
+from study import day, outcomes, person, picture, post
 
 from firstlight.core.errors import FirstlightError
 from firstlight.core.runs import Run
@@ -106,7 +106,10 @@ def test_writing_scores_waits_for_a_withdrawal_in_progress(study, doomed):
     with ThreadPoolExecutor(1) as pool, session(study.settings) as (other, _):
         with other.transaction():
             other.lock_participants(participants=[participant])
-            other.record_withdrawal(participant=participant, actor="participant", scopes=["text"])
+            other.execute(
+                "insert into consent_events (participant, actor, action, scopes, occurred_at) "
+                f"values ('{participant}', 'participant', 'withdraw', '{{text}}', now())"
+            )
             storing = pool.submit(doomed.store, token, claims, results)
             while not (storing.done() or study.owner("select 1 from pg_locks where not granted")):
                 time.sleep(0.02)
@@ -166,7 +169,8 @@ def test_losing_the_database_during_scoring_names_it_and_loses_nothing(study):
 
 def test_only_the_holder_of_a_lease_may_write(study, doomed):
     study.ingest(post())
-    claims = doomed.claim(stale := uuid4())
+    doomed.database.hold_lease(lease=(stale := uuid4()))
+    claims = doomed.claim(stale)
     assert outcomes(study.run()) == {WAITING: 1}
 
     expire_leases(study)
@@ -196,6 +200,16 @@ def test_a_post_that_keeps_killing_its_worker_is_set_aside_without_its_batch_mat
         expire_leases(study)
     assert sizes == [3, 1, 1]
     assert outcomes(study.run()) == {SCORED: 2, ("failed", "its worker died 3 times"): 1}
+
+
+def test_a_huge_export_holds_up_neither_others_nor_its_own_recent_posts(study, doomed, monkeypatch):
+    monkeypatch.setattr(worker, "BATCH_POSTS", 4)
+    study.enrol(person("cy", posts_from=day(900)))
+    study.ingest(*(post("cy", "old", 400) for _ in range(20)), post("cy", "new"))
+    study.ingest(*(post("ana", "many") for _ in range(20)))
+    study.ingest(post("ben", "few"))
+    first = sorted(claim.content.text for claim in doomed.claim(uuid4()))
+    assert first == ["few", "many", "many", "new"]
 
 
 def test_workers_share_a_backlog_and_score_nothing_twice(study, monkeypatch):

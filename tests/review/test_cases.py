@@ -56,12 +56,14 @@ def test_the_deputy_hears_once_of_a_case_that_is_unclaimed_past_its_deadline(stu
     cases.escalate(study.settings)
     assert len(webhook.messages) == 1
     reviewing.hand_back(study.settings, 1)
+    study.ingest(post(text=GRAVE))  # a further post does not put the deadline off
+    study.run()
     cases.escalate(study.settings)
-    cases.escalate(study.settings)
-    assert [message.split()[0] for message in webhook.messages] == ["/on-call", "/deputy"]
+    assert [each.split()[0] for each in webhook.messages] == ["/on-call", "/on-call", "/deputy"]
 
 
 def test_a_message_that_fails_is_a_problem_and_is_sent_later(study, webhook):
+    study = study.using(on_call_urls=f"mistyped {webhook.url}")
     webhook.status = 500
     study.ingest(post(text=GRAVE))
     night = study.run()
