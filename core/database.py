@@ -20,6 +20,7 @@ from firstlight.core.settings import Settings
 
 psycopg2.extras.register_uuid()
 
+_OUTAGES = (psycopg2.OperationalError, psycopg2.InterfaceError)
 _OLDEST_SERVER = 14  # for multiranges
 _DEFAULTS: dict[str, Any] = {
     "connect_timeout": 10,
@@ -98,7 +99,10 @@ def connect(dsn: str, schema: str = "firstlight") -> Iterator[Database]:
             # Compiling a plan costs far more than any of these queries takes to run.
             database.execute(f"set search_path = {schema}; set timezone = 'UTC'; set jit = off")
             yield database
-    except (psycopg2.OperationalError, psycopg2.InterfaceError) as error:
+    except psycopg2.Error as error:
+        # A connection that is cut in the middle of a query can raise the bare DatabaseError.
+        if type(error) is not psycopg2.DatabaseError and not isinstance(error, _OUTAGES):
+            raise
         place = f"{parts.get('host', 'the local socket')}:{parts.get('port', 5432)}"
         cause = " ".join(str(error).split())
         raise OutageError(f"the PostgreSQL database at {place} failed: {cause}") from None

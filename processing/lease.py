@@ -33,5 +33,5 @@ def leased(database: Database) -> Iterator[UUID]:
     finally:
         stopped.set()
         renewer.join()
-        with suppress(psycopg2.OperationalError, psycopg2.InterfaceError):
+        with suppress(psycopg2.Error):
             database.release_lease(lease=lease)

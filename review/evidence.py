@@ -14,8 +14,9 @@ DAYS, RECENT_DAYS = 180, 30
 FEWEST_FLAGGED = 3
 ENOUGH = log(19)  # even odds, where one person in twenty is affected
 
-_USUAL = {"stress": 0.2}  # everyday pressure is flagged far more often than the other conditions
-_USUAL_OTHERWISE = 0.05
+# The shares of ordinary posts that the shipped screener flags, on validation data.
+_USUAL = {"stress": 0.2, "depression": 0.1}
+_USUAL_OTHERWISE = 0.07
 _AFFECTED_SHARE, _SENSITIVITY = 0.3, 0.85
 
 

@@ -66,8 +66,8 @@ def everywhere(study, reddit_server):
     study.ingest(post(text="Still waiting.", media=["a.png"]))
     reddit.invite(study.settings, "ana")
     users.invite(study.settings, ["ana"])
-    previews.stage(study.settings, "ana", exports.zipped(study.folder / "r.zip", exports.reddit()))
     study.withdraw(scopes=["voice"])
+    previews.stage(study.settings, "ana", exports.zipped(study.folder / "r.zip", exports.reddit()))
     with session(study.settings) as (database, keys):
         [key] = keys.by_participant(database, [keys.participant("ana")]).values()
         database.store_explanation(

@@ -39,7 +39,10 @@ def test_an_expression_is_asked_for_and_kept_only_with_the_faces_scope(pipeline)
             return ["Jessica sits on a bench. She is crying."] * len(images)
 
     captioner, image = Talkative(), normalize(picture())
-    preparer = replace(pipeline.preparer, captioner=captioner)
+    preparer = replace(
+        pipeline.preparer,
+        describers=[replace(pipeline.preparer.describers[0], captioner=captioner)],
+    )
     posts = preparer.prepare([Content("", (image,), faces) for faces in (False, True)])
 
     assert captioner.asked == [False, True]

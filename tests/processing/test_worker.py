@@ -218,7 +218,9 @@ def test_workers_share_a_backlog_and_score_nothing_twice(study, monkeypatch):
     with ThreadPoolExecutor(3) as pool:
         accounts = list(pool.map(lambda _: study.run(), range(3)))
     assert sum(account.states["scored"] for account in accounts) == 40
-    assert study.owner("select count(*) from scores") == [(160,)]
+    assert study.owner("select count(*) from scores") == [
+        (40 * len(study.pipeline.scorer.targets),)
+    ]
 
 
 def test_every_kind_of_target_can_be_stored(study):

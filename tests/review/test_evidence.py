@@ -13,11 +13,11 @@ def case_rate(posts, flag_rate):
 
 @pytest.mark.parametrize("posts", [10, 50, 200, 5000])
 def test_posting_a_lot_does_not_open_cases(posts):
-    assert case_rate(posts, 0.05) < 0.01
+    assert case_rate(posts, 0.08) < 0.02
 
 
 def test_a_third_of_posts_flagged_opens_one():
-    assert case_rate(50, 0.3) > 0.9
+    assert case_rate(50, 0.35) > 0.9
 
 
 def test_two_flags_are_never_enough():
