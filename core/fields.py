@@ -27,6 +27,7 @@ MAX_MEDIA = 40
 _HOW = "write it like 2026-03-24 or 2026-03-24T18:30:00+01:00"
 _YES = ("yes", "y", "true", "1", "checked")
 _NO = ("no", "n", "false", "0", "unchecked", "")
+_PLAIN_ID = re.compile(r"[\w-]{1,500}", re.ASCII)  # nearly all are, and need no further check
 _UNIX_SECONDS = re.compile(r"\d{9,10}(\.\d+)?")
 
 
@@ -124,10 +125,13 @@ def _text(cell: object) -> str:
     text = "" if cell is None else str(cell)
     if len(text) > MAX_TEXT:
         raise ValueError(f"is longer than the limit of {MAX_TEXT:,} characters")
-    return fix_surrogates(text).replace("\0", "")  # exports cut emoji in half
+    whole = text if text.isascii() else fix_surrogates(text)  # exports cut emoji in half
+    return whole.replace("\0", "")
 
 
 def _identifier(cell: object) -> str:
+    if isinstance(cell, str) and _PLAIN_ID.fullmatch(cell):
+        return cell
     if _blank(cell):
         raise ValueError("is empty")
     if re.fullmatch(r"\d{1,15}\.0", str(cell)):  # a data frame's way to write a whole number

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -14,7 +15,12 @@ Cells = dict[str, Any]
 
 
 def column_name(name: object) -> str:
-    return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
+    return _column_name(str(name))
+
+
+@lru_cache(maxsize=256)  # JSON Lines repeats every name on every line
+def _column_name(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
 class Layout(BaseModel):

@@ -6,6 +6,7 @@ ciphertext. The header and the value's purpose are authenticated with it.
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 from uuid import UUID
 
@@ -36,17 +37,25 @@ class DataKey:
     id: UUID
     secret: bytes = field(repr=False)
 
+    @cached_property
+    def _header(self) -> bytes:
+        return _MAGIC + bytes([_FORMAT]) + self.id.bytes
+
+    @cached_property
+    def _cipher(self) -> AESGCM:
+        return AESGCM(self.secret)
+
     def seal(self, purpose: Purpose, plain: bytes) -> bytes:
-        header = _MAGIC + bytes([_FORMAT]) + self.id.bytes
-        nonce = os.urandom(_NONCE)
-        return header + nonce + AESGCM(self.secret).encrypt(nonce, plain, header + purpose.encode())
+        header, nonce = self._header, os.urandom(_NONCE)
+        return header + nonce + self._cipher.encrypt(nonce, plain, header + purpose.encode())
 
     def open(self, purpose: Purpose, sealed: bytes) -> bytes:
-        if key_id_of(sealed) != self.id:
+        whole = sealed.startswith(self._header) and len(sealed) >= _HEADER + _NONCE + _TAG
+        if not whole and key_id_of(sealed) != self.id:
             raise BadInputError("is sealed under another key")
         header, nonce = sealed[:_HEADER], sealed[_HEADER : _HEADER + _NONCE]
         try:
-            return AESGCM(self.secret).decrypt(
+            return self._cipher.decrypt(
                 nonce, sealed[_HEADER + _NONCE :], header + purpose.encode()
             )
         except InvalidTag:

@@ -62,7 +62,7 @@ class _Lines:
 def _fault(line: str) -> str | None:
     if len(line) == MAX_LINE:
         return f"is longer than the limit of {MAX_LINE:,} characters"
-    return _NOT_UTF8 if _UNDECODED.search(line) else None
+    return _NOT_UTF8 if not line.isascii() and _UNDECODED.search(line) else None
 
 
 def _json_rows(lines: _Lines, name: str) -> Iterator[tuple[str, Cells | str]]:

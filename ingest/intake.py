@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from itertools import islice
 from uuid import UUID
 
@@ -18,7 +19,7 @@ from firstlight.core.sealing import DataKey
 from firstlight.core.tables import Row
 from firstlight.ingest.posts_file import Deleted, LeftOut, Offered, PartialPost, Post
 
-BATCH_ROWS = 500
+BATCH_ROWS = 2000
 BATCH_BYTES = 32 * 2**20
 
 
@@ -96,7 +97,8 @@ class Intake:
         return [each for each in chunk if isinstance(each, Row)]
 
     def _admit(self, rows: list[Row[Post]], load: Load, donation: bool) -> Iterator[Sealed]:
-        authors = [self.keys.participant(row.record.participant_id) for row in rows]
+        participant = cache(self.keys.participant)
+        authors = [participant(row.record.participant_id) for row in rows]
         dated = [
             gate.Dated(author, row.record.created_at, row.record.written_at)
             for author, row in zip(authors, rows, strict=True)

@@ -27,6 +27,7 @@ def drain(topic: Topic, database: Database, keys: Keyring, run: Run) -> Iterator
         auto_offset_reset="none",
         allow_auto_create_topics=False,
         fetch_max_wait_ms=100,
+        max_poll_records=2000,
     ) as consumer:
         ends = _seek(consumer, topic, database, run)
         heard = time.monotonic()

@@ -118,10 +118,10 @@ def _opened(
     erased = {row.key_id for row in database.erased_keys(key_ids=list({*key_ids} - {*data_keys}))}
     for place, sealed in messages:
         try:
-            if key_id_of(sealed) in erased:
+            if (key_id := key_id_of(sealed)) in erased:
                 run.count("erased", _WITH_AUTHOR)
                 continue
-            key = data_keys.get(key_id_of(sealed))
+            key = data_keys.get(key_id)
             if key is None:
                 raise BadInputError("is sealed under a key that this database does not hold")
             message = Message.open(key, sealed)

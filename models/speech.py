@@ -85,8 +85,11 @@ class Listener:
         processor, model = self._loaded
         spectrum = processor(samples, sampling_rate=clips.RATE, return_tensors="pt").input_features
         with torch.inference_mode():
-            encoded = model.get_encoder()(spectrum.to(model.dtype))
-            states, config = encoded.last_hidden_state[0].float().numpy(), model.generation_config
+            encoded = model.get_encoder()(spectrum.to(model.dtype), output_hidden_states=True)
+            # The last layer keeps what is said. How it is said is plainer in the ones below.
+            depth, config = len(encoded.hidden_states) - 1, model.generation_config
+            layers = [encoded.hidden_states[depth * third // 3][0] for third in (1, 2, 3)]
+            states = torch.cat(layers, dim=1).float().numpy()
             start = torch.tensor([[config.decoder_start_token_id]])
             first = model(encoder_outputs=encoded, decoder_input_ids=start).logits[0, 0].float()
             if first.softmax(0)[config.no_timestamps_token_id - 1] > _NO_SPEECH:

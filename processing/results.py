@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from firstlight.core.database import Database
 from firstlight.core.sealing import DataKey
-from firstlight.models.scorer import NoResult, Scores
+from firstlight.models import intent
+from firstlight.models.scorer import NoResult, Result, Scores
 from firstlight.processing.pipeline import Pipeline
 
 
@@ -28,9 +29,11 @@ def store_results(
         passages = {}
         for target in pipeline.scorer.targets:
             result = post.scores if isinstance(post.scores, NoResult) else post.scores[target.name]
-            fields = asdict(result)
+            fields = dict(vars(result))
             if found := fields.pop("evidence", ()):
                 passages[target.name] = found
+                if target.name == "suicide_risk" and isinstance(result, Result):
+                    fields["intent"] = intent.is_stated(result)
             about = {"target": target.name, "experimental": target.experimental}
             rows.append({**origin, **about, "scopes": list(post.scopes), **fields})
         if passages:

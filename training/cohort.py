@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from firstlight.core.posts import CONDITIONS
+from firstlight.models.intent import is_stated
 from firstlight.reports.metrics import Estimate, share
 from firstlight.review import evidence
 from firstlight.review.evidence import Tally
@@ -47,7 +48,6 @@ def simulate(
 
 def urgent_share(scores: Sequence[Scored], threshold: float) -> Estimate:
     results = [result_of(each, "suicide_risk") for each in scores]
-    urgent = [
-        bool(each and each.flagged and (each.probability or 0) >= threshold) for each in results
-    ]
-    return share(sum(urgent), len(urgent))
+    flags = [each for each in results if each and each.flagged]
+    urgent = sum((each.probability or 0) >= threshold or is_stated(each) for each in flags)
+    return share(urgent, len(results))

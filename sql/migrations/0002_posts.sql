@@ -103,12 +103,14 @@ create table scores (
     probabilities jsonb,
     value double precision,
     reason text,
+    intent boolean,
     primary key (revision, model_version, target),
     constraint result_or_reason check ((reason is null) = (num_nonnulls(probability, label, value) > 0))
 );
 create index on scores (run);
 create trigger append_only before update or delete on scores
 for each row execute function forbid_change();
+comment on column scores.intent is 'For suicide risk: the evidence states it outright.';
 comment on column scores.scopes is 'The scopes that this score used.';
 
 create table evidence (

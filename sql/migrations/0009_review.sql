@@ -40,7 +40,7 @@ create index on scores (probability) where target = 'suicide_risk' and flagged;
 create view reviewable_scores as
 select
     post.id as revision, participant, post, posted_at, written_at, target as condition, probability,
-    flagged, score.model_version, runs.gate in ('passed', 'released') as released
+    flagged, intent, score.model_version, runs.gate in ('passed', 'released') as released
 from consented_posts as post
 join scores as score on (score.revision, score.model_version) = (post.id, post.model_version)
 join runs on runs.id = score.run

@@ -22,14 +22,14 @@ having count(*) filter (where flagged) >= :fewest;
 -- By an index, so that it can be asked each minute. Consent is for `urgent_posts` to check.
 select distinct participant
 from scores join revisions on id = revision
-where target = 'suicide_risk' and flagged and probability >= :probability
+where target = 'suicide_risk' and flagged and (probability >= :probability or intent)
     and written_at > now() - make_interval(days => :days);
 
 -- name: urgent_posts(participants, probability, days)
 -- An edit to a post that was urgent before is no news.
 select participant, array_agg(revision) as revisions, max(model_version) as model_version
 from reviewable_scores as score
-where condition = 'suicide_risk' and flagged and probability >= :probability
+where condition = 'suicide_risk' and flagged and (probability >= :probability or intent)
     and written_at > now() - make_interval(days => :days)
     and participant = any (:participants::uuid[])
     and not exists (

@@ -41,6 +41,14 @@ def test_a_grave_post_is_sent_on_by_its_worker_before_the_gate_and_with_no_conte
     assert all(sentence in shown.content.text for sentence in shown.evidence)
 
 
+def test_stated_intent_is_urgent_at_any_threshold_and_a_joke_is_not(study):
+    study = study.using(urgent_probability=1)
+    study.ingest(post(text="forgot my lunch again, im gonna kill myself lmaooo"), post(text=LOW))
+    assert study.run().cases.urgent == 0
+    study.ingest(post(text=GRAVE))
+    assert study.run().cases.urgent == 1
+
+
 def test_an_old_grave_post_is_not_urgent(study):
     study.ingest(post(text=GRAVE, days_ago=31))
     assert study.run().cases.waiting == 0
