@@ -30,7 +30,7 @@ def make_crowd() -> list[Extra]:
         member = Member(
             id=f"crowd-{number:02}",
             story="",
-            age=rng.choice([14, 15, 16, 16, 17]),
+            age=(15, 17, 19)[number % 3],
             gender=("girl", "boy")[number % 2],
             scopes="text review training",
             posts=posts,

@@ -108,7 +108,10 @@ def overlays(title: str, images: Any, labels: Sequence[str], heats: Mapping[str,
 
     def draw(axes: Axes) -> None:
         side = images.shape[-1]
-        scaled = [each / each.max((1, 2), keepdims=True).clip(min=1e-9) for each in heats.values()]
+        scaled = [
+            (each / np.quantile(each, 0.99, (1, 2), keepdims=True).clip(min=1e-9)).clip(max=1)
+            for each in heats.values()
+        ]
         heat = np.vstack([np.hstack(list(row)) for row in (np.zeros(images.shape), *scaled)])
         axes.imshow(np.tile(np.hstack(images), (len(heats) + 1, 1)), cmap="gray")
         axes.imshow(heat, cmap="autumn_r", alpha=0.75 * heat)

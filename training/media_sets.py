@@ -40,7 +40,7 @@ class MediaRow(LabelledRow):
     @model_validator(mode="before")
     @classmethod
     def _other_names(cls, cells: dict[str, Any]) -> dict[str, Any]:
-        return {"media": cells.get("image") or cells.get("audio") or (), **cells}
+        return {"media": cells.get("image") or cells.get("audio") or [], **cells}
 
 
 @dataclass(frozen=True)
