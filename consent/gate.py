@@ -15,7 +15,7 @@ SCOPES = ("text", "images", "faces", "voice", "review", "training")
 REMEDIES = {
     "not enrolled": "a roster that has this participant_id",
     "withdrawn": "a new consent, dated after the withdrawal",
-    "scope not granted": "a consent that lists the scope: text, or images",
+    "scope not granted": "a consent that lists the scope: text, images or voice",
     "no guardian consent": "guardian_consented_at in the roster, for the same scopes",
     "came of age": "the participant's own consent, given as an adult",
     "under the minimum age": "a consent given at the minimum age or later",

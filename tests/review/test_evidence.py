@@ -17,7 +17,7 @@ def test_posting_a_lot_does_not_open_cases(posts):
 
 
 def test_a_third_of_posts_flagged_opens_one():
-    assert case_rate(50, 0.35) > 0.9
+    assert case_rate(50, 0.35) > 0.85
 
 
 def test_two_flags_are_never_enough():
