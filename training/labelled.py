@@ -135,10 +135,13 @@ def _words(cell: object) -> list[str] | None:
 
 def _values(name: str, cells: list[Any]) -> tuple[list[Target], list[Labels]]:
     name = f"{name}_rating" if name in CONDITIONS else name  # a condition stays yes-or-no
-    written = [str("" if cell is None else cell).strip().lower() for cell in cells]
-    if not all(each in _UNKNOWN or re.fullmatch(r"-?\d{1,9}(\.\d+)?", each) for each in written):
-        raise BadInputError(f"{name} has a value that is not a number, such as 12 or 3.5")
-    values = [{} if each in _UNKNOWN else {name: float(each)} for each in written]
+    values: list[Labels] = []
+    for row, cell in enumerate(cells, start=1):
+        # 1,234 could be a thousand, so a comma is a decimal one only before one or two digits.
+        written = re.sub(r",(?=\d\d?$)", ".", str("" if cell is None else cell).strip().lower())
+        if written not in _UNKNOWN and not re.fullmatch(r"-?\d{1,9}(\.\d+)?(e[+-]?0?\d)?", written):
+            raise BadInputError(f"{name}, in row {row} of the data, is no number such as 12 or 3.5")
+        values.append({} if written in _UNKNOWN else {name: float(written)})
     return [Target(name, "value")], values
 
 
