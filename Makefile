@@ -13,7 +13,7 @@ demo: .venv/has-product
 	@$(BIN)/firstlight demo
 
 test: .venv/has-tools
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # mypy finds a package by its folder's name, which a clone need not have.
 lint: .venv/has-tools

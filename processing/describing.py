@@ -17,7 +17,11 @@ from firstlight.models.speech import Listener
 from firstlight.processing import expressions
 
 _ALL_TEXT = 30  # words. Such an image is a screenshot, and its caption would only say so
-_WRAPPED = re.compile(r"(?<=[a-z,])\n(?=[a-z]|I\b)")
+# A phone's clock, its battery and a count of likes are not the writer's words, and sway a score.
+_CHROME = re.compile(
+    r"^(?:[\d .,:%/]|\b(?:[AP]M|LTE)\b|(?<=\d)(?:[GKM]|[AP]M)\b)+(?:\n|$)", re.MULTILINE
+)
+_WRAPPED = re.compile(r"(?<=[a-z,])\n(?=[a-z.,]|I\b)|(?<=\bI)\n")
 
 
 @dataclass(repr=False)
@@ -57,14 +61,14 @@ class Pictures:
         rules = {"expression_filter": expressions.VERSION, "all_text": _ALL_TEXT}
         return {
             "captioner": {**self.captioner.manifest, **rules},
-            "ocr": dict(self.reader.manifest),
+            "ocr": {**self.reader.manifest, "left_out": _CHROME.pattern},
             **({"faces": dict(self.faces.manifest)} if self.faces else {}),
         }
 
     def describe(self, drafts: Sequence[Draft]) -> None:
         wanted = []
         for draft, index, image in pictures(drafts):
-            words = _WRAPPED.sub(" ", self.reader.read(image))
+            words = _WRAPPED.sub(" ", _CHROME.sub("", self.reader.read(image))).strip()
             draft.parts.append(MediaPart(kind="ocr", index=index, text=words))
             if len(words.split()) < _ALL_TEXT:
                 wanted.append((draft, index, image))

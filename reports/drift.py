@@ -1,11 +1,11 @@
 """Whether a window's posts differ from a pinned reference.
 
 Every feature is turned into shares of posts, and each share is compared by Cohen's h. With enough
-posts any p-value is small, so drift means that the whole interval of some h lies beyond 0.1. The
+posts any p-value is small, so drift means that the whole interval of some h lies beyond 0.05. The
 intervals resample participants, and hold for all the shares at once.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,7 @@ from firstlight.reports.findings import Finding, Report, Window
 from firstlight.reports.metrics import Array, Estimate
 from firstlight.reports.page import Page, Section, Table
 
-SMALLEST_EFFECT = 0.1
+SMALLEST_EFFECT = 0.05
 FEWEST_POSTS, FEWEST_PEOPLE = 50, 11
 _CUTS = (0.05, 0.25, 0.5, 0.75, 0.95)  # the tails show a minority of other posts best
 _RESAMPLES = 400
@@ -26,7 +26,7 @@ class Posts:
     """Each feature has a number, or a yes or no, for each post."""
 
     authors: Sequence[object]
-    features: Mapping[str, Array]
+    features: dict[str, Array]
 
     @property
     def enough(self) -> bool:

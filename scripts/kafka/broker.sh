@@ -19,9 +19,15 @@ fetch() {
   command -v java > /dev/null || fail "The Kafka broker needs Java 17 or later."
   [ ! -d "$jars" ] || return 0
   command -v mvn > /dev/null || fail "Fetching the Kafka broker needs Maven (mvn)."
+  # Of two that start together, the second waits, and then finds the jars there.
+  mkdir -p "$(dirname "$jars")"
+  exec 9> "$jars.lock"
+  python3 -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)'
+  [ ! -d "$jars" ] || { exec 9>&-; return 0; }
   mvn -q -B -f "$here/pom.xml" dependency:copy-dependencies -DoutputDirectory="$jars.new" >&2 ||
     fail "Maven could not fetch the Kafka broker."
   mv "$jars.new" "$jars"
+  exec 9>&-
 }
 
 run() {

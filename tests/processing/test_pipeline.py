@@ -82,3 +82,9 @@ def test_the_version_follows_whatever_shapes_a_score(pipeline, monkeypatch):
 )
 def test_a_caption_of_things_is_kept(caption):
     assert without_expressions(caption) == caption
+
+
+def test_a_screenshots_clock_is_not_read_as_the_writers_words(pipeline):
+    screenshot = normalize(picture("9:41 PM\nwe won 3 games"))
+    words, *_ = pipeline.prepare([Content("", (screenshot,))])[0].media
+    assert (words.kind, words.text) == ("ocr", "we won 3 games")
