@@ -32,6 +32,7 @@ def open_cases(settings: Settings, run: int) -> Caseload:
         for fault in _tell(settings, database):
             notes.set_aside(Problem("urgent cases", fault))
         notes.save(database)
+        database.tidy()  # so that the query is planned for the tables as the night has left them
         opening.open_ordinary(database)
         return Caseload(*database.count_cases(run=run))
 

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap
 from pathlib import Path
 
 import numpy as np
+from tokenizers import Encoding
 
 from firstlight.models.binary import Logits
+from firstlight.models.blending import Array
 from firstlight.models.encoder import GRAPH_VERSION, Encoder
 from firstlight.models.folder import EncoderSpec, ModelFolder
 from firstlight.models.scorer import Manifest
@@ -21,26 +24,33 @@ Span = tuple[int, int]
 class Words:
     """A text's tokens, and which of them make up the word at each place in the text."""
 
+    text: str
     ids: list[int]
     capitals: list[int]
-    tokens: dict[Span, slice]
+    offsets: list[Span]
+    bounds: Array  # word n runs from token bounds[n] to bounds[n + 1]. Punctuation counts too
+
+    def span(self, word: int) -> Span | None:
+        start, end = self.offsets[self.bounds[word]][0], self.offsets[self.bounds[word + 1] - 1][1]
+        return (start, end) if self.text[start].isalnum() else None
+
+    @cached_property
+    def tokens(self) -> dict[Span, slice]:
+        slices = enumerate(starmap(slice, pairwise(self.bounds.tolist())))
+        return {span: tokens for word, tokens in slices if (span := self.span(word))}
 
 
 def split_words(vocabulary: Vocabulary, text: str) -> Words:
-    encoding = vocabulary.tokenizer.encode(text, add_special_tokens=False)
-    offsets, word_ids = encoding.offsets, [*encoding.word_ids, None]
-    tokens: dict[Span, slice] = {}
-    capitals = []
-    first = 0
-    for index, (_, end) in enumerate(offsets):
-        start = offsets[first][0]
-        # The base model is uncased, so letter case reaches it as the token's type.
-        capitals.append(int(text[start].isupper()))
-        if word_ids[index + 1] != word_ids[index]:
-            if text[start].isalnum():
-                tokens[start, end] = slice(first, index + 1)
-            first = index + 1
-    return Words(encoding.ids, capitals, tokens)
+    return _words(text, vocabulary.tokenizer.encode(text, add_special_tokens=False))
+
+
+def _words(text: str, encoding: Encoding) -> Words:
+    offsets = encoding.offsets
+    bounds = np.flatnonzero(np.diff([-1, *encoding.word_ids, -2] if offsets else [-1, -2]))
+    # The base model is uncased, so letter case reaches it as the token's type.
+    capital = [text[offsets[first][0]].isupper() for first in bounds[:-1].tolist()]
+    capitals = np.repeat(np.array(capital, int), np.diff(bounds)).tolist()
+    return Words(text, encoding.ids, capitals, offsets, bounds)
 
 
 class NameTagger:
@@ -59,14 +69,21 @@ class NameTagger:
 
     def logits(self, texts: Sequence[str]) -> list[dict[Span, Logits]]:
         """For each word of each text, the logit of each kind of name."""
-        return [dict(zip(words, found, strict=True)) for words, found in self._read(texts)]
+        return [
+            {span: row for word, row in enumerate(found) if (span := words.span(word))}
+            for words, found in self._read(texts)
+        ]
 
     def find(self, texts: Sequence[str]) -> list[dict[Span, str]]:
         """For each text, the words that are names, each with its likeliest kind."""
         kinds, thresholds = list(self._thresholds), np.array([*self._thresholds.values()])
         cuts = np.log(thresholds / (1 - thresholds))
         return [
-            {words[i]: kinds[found[i].argmax()] for i in np.flatnonzero((found >= cuts).any(1))}
+            {
+                span: kinds[found[word].argmax()]
+                for word in np.flatnonzero((found >= cuts).any(1)).tolist()
+                if (span := words.span(word))
+            }
             for words, found in self._read(texts)
         ]
 
@@ -74,9 +91,10 @@ class NameTagger:
         """Whether the base model met it often enough to give it a token of its own."""
         return len(self._encoder.vocabulary.ids(word)) == 1
 
-    def _read(self, texts: Sequence[str]) -> list[tuple[list[Span], Logits]]:
+    def _read(self, texts: Sequence[str]) -> list[tuple[Words, Logits]]:
         vocabulary = self._encoder.vocabulary
-        split = [split_words(vocabulary, text) for text in texts]
+        encodings = vocabulary.tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        split = list(map(_words, texts, encodings))
         places = [
             (index, span)
             for index, words in enumerate(split)
@@ -87,14 +105,14 @@ class NameTagger:
         for (index, span), logits in zip(places, self._encoder.logits(windows), strict=True):
             highest[index][span] = np.maximum(highest[index][span], logits[1:-1])
         return [
-            (list(words.tokens), _means(found, list(words.tokens.values())))
+            (words, _means(found, words.bounds))
             for words, found in zip(split, highest, strict=True)
         ]
 
 
-def _means(logits: Logits, words: list[slice]) -> Logits:
+def _means(logits: Logits, bounds: Array) -> Logits:
     """The mean over each word's tokens."""
-    sums = np.cumsum(np.pad(logits, ((1, 0), (0, 0))), axis=0)
-    starts, stops = np.array([(w.start, w.stop) for w in words], int).reshape(-1, 2).T
-    means: Logits = (sums[stops] - sums[starts]) / (stops - starts)[:, None]
+    sums = np.zeros((len(logits) + 1, logits.shape[1]))
+    np.cumsum(logits, axis=0, out=sums[1:])
+    means: Logits = np.diff(sums[bounds], axis=0) / np.diff(bounds)[:, None]
     return means

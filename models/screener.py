@@ -51,10 +51,11 @@ class Screener:
     def weigh(self, posts: Sequence[PreparedPost]) -> tuple[Logits, Evidence]:
         """Each output's logit in its most worrying window, and the sentences that raised it."""
         vocabulary = self._encoder.vocabulary
+        texts = [(index, text) for index, post in enumerate(posts) for text in self._passages(post)]
+        readings = wording.read_all(vocabulary, [text for _, text in texts])
         parts = [
             (index, reading, span)
-            for index, post in enumerate(posts)
-            for reading in (wording.read(vocabulary, text) for text in self._passages(post))
+            for (index, _), reading in zip(texts, readings, strict=True)
             for span in spans(len(reading.ids), self._folder.spec.window)
         ]
         windows = [vocabulary.window(reading.ids[span]) for _, reading, span in parts]

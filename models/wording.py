@@ -61,10 +61,20 @@ def reword(text: str) -> str:
 
 
 def read(vocabulary: Vocabulary, text: str) -> Reading:
-    written = sentences(text)
-    tokens = [vocabulary.ids(reword(sentence)) for sentence in written]
-    owners = [index for index, ids in enumerate(tokens) for _ in ids]
-    return Reading(written, [token for ids in tokens for token in ids], owners)
+    return read_all(vocabulary, [text])[0]
+
+
+def read_all(vocabulary: Vocabulary, texts: Sequence[str]) -> list[Reading]:
+    """The tokenizer gets every sentence at once, and shares them among the cores."""
+    split = list(map(sentences, texts))
+    reworded = [reword(sentence) for written in split for sentence in written]
+    encodings = iter(vocabulary.tokenizer.encode_batch_fast(reworded, add_special_tokens=False))
+    readings = [Reading(written, [], []) for written in split]
+    for reading in readings:
+        for index in range(len(reading.sentences)):
+            reading.ids.extend(ids := next(encodings).ids)
+            reading.sentence_of.extend([index] * len(ids))
+    return readings
 
 
 def _name(_: str, known: dict[str, str]) -> str:

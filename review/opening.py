@@ -1,7 +1,7 @@
 """Opens cases, by two lanes: one grave post, or evidence over time."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from uuid import UUID
 
 from firstlight.core.database import Database
@@ -24,7 +24,7 @@ def open_urgent(
         found = database.urgent_posts(participants=list(participants), **rule)
         database.lock_participants(participants=[row.participant for row in found])
         for row in found:
-            _open(database, row, "suicide_risk", 0, row.revisions)
+            _open(database, row.participant, row.model_version, {"suicide_risk": 0}, row.revisions)
     return len(found)
 
 
@@ -32,23 +32,31 @@ def open_ordinary(database: Database) -> None:
     counts = database.count_evidence(
         days=evidence.DAYS, recent_days=evidence.RECENT_DAYS, fewest=evidence.FEWEST_FLAGGED
     )
+    people: dict[tuple[UUID, str], dict[str, float]] = defaultdict(dict)
     for row in counts:
         tallies = Tally(row.posts, row.flagged), Tally(row.recent_posts, row.recent_flagged)
         if evidence.opens_a_case(row.condition, *tallies):
-            with database.transaction():
-                database.lock(name="cases")
-                database.lock_participants(participants=[row.participant])
-                _open(database, row, row.condition, evidence.strength(row.condition, *tallies))
+            strength = evidence.strength(row.condition, *tallies)
+            people[row.participant, row.model_version][row.condition] = strength
+    for (participant, version), strengths in people.items():
+        with database.transaction():
+            database.lock(name="cases")
+            database.lock_participants(participants=[participant])
+            _open(database, participant, version, strengths)
 
 
 def _open(
-    database: Database, row: Any, condition: str, strength: float, urgent: Sequence[int] = ()
+    database: Database,
+    participant: UUID,
+    model_version: str,
+    strengths: Mapping[str, float],
+    urgent: Sequence[int] = (),
 ) -> None:
     case = database.open_case(
-        participant=row.participant,
-        model_version=row.model_version,
-        conditions=[condition],
-        strength=strength,
+        participant=participant,
+        model_version=model_version,
+        conditions=sorted(strengths),
+        strength=max(strengths.values()),
     )
     if case is None:  # erased meanwhile
         return
