@@ -114,5 +114,4 @@ def _means(logits: Logits, bounds: Array) -> Logits:
     """The mean over each word's tokens."""
     sums = np.zeros((len(logits) + 1, logits.shape[1]))
     np.cumsum(logits, axis=0, out=sums[1:])
-    means: Logits = np.diff(sums[bounds], axis=0) / np.diff(bounds)[:, None]
-    return means
+    return np.asarray(np.diff(sums[bounds], axis=0) / np.diff(bounds)[:, None])
