@@ -183,7 +183,9 @@ def test_with_the_broker_down_the_error_names_it_and_nothing_is_lost(kafka_study
     assert study.account() == {SCORED: 3}
 
 
-def test_a_broker_that_stops_during_a_file_loses_nothing(kafka_study, broker):
+def test_a_broker_that_stops_during_a_file_loses_nothing(kafka_study, broker, monkeypatch):
+    monkeypatch.setattr("firstlight.ingest.intake.BATCH_ROWS", 500)
+
     def stop_after_a_batch(step, done, total):
         if done:
             broker.stop()

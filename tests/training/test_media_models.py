@@ -31,10 +31,10 @@ def figure(findings, question, model):
     return next(iter(found.measures.values())).value
 
 
-def test_no_fusion_loses_to_one_input_where_the_answer_needs_both():
+def test_every_fusion_beats_each_input_where_the_answer_needs_both():
     torch.manual_seed(0)
-    inputs = {name: torch.randn(500, 2, 4) for name in ("a", "b")}
-    total = inputs["a"][:, :, 0].sum(1) + inputs["b"][:, :, 0].sum(1)
+    inputs = {name: torch.randn(500, 2, 32) for name in ("a", "b")}
+    total = (inputs["a"] + inputs["b"]).sum(dim=(1, 2))
     rows = fusion.Data(inputs, torch.stack([(total > 0).float(), 10 + total], 1), torch.arange(500))
     train, held, test = (rows.rows(np.arange(*span)) for span in ((300,), (300, 400), (400, 500)))
     targets = (Target("sign"), Target("size", "value"))
@@ -52,7 +52,7 @@ def test_no_fusion_loses_to_one_input_where_the_answer_needs_both():
     for head in fusion_heads:
         alone = [f"{head}, {name} alone" for name in inputs]
         for name in (f"{head}, {level} fusion" for level in fusion.LEVELS):
-            assert right[name] >= max(right[each] for each in alone), name
+            assert right[name] > max(right[each] for each in alone), name
             assert error[name] < min(error[each] for each in alone), name
 
 

@@ -48,7 +48,7 @@ def test_an_adapter_on_4_bit_mixtral_learns_resumes_and_is_a_model_version(
     assert all(torch.equal(resumed[name], whole[name]) for name in whole)
     models = [settings.language_model, str(data / "whole")]
     found = evaluate(settings, data, ["dreaddit"], models=models)
-    zero_shot, adapted = (figure.measures["f1"].value for figure in found.figures)
+    zero_shot, adapted = (figure.measures["f1"].value for figure in found.figures[:2])
     assert adapted == 1 > zero_shot
     assert len({trial.version for trial in found.trials}) == 2
 
