@@ -16,6 +16,9 @@ export AIRFLOW__CORE__DAGS_FOLDER AIRFLOW__CORE__PARALLELISM
 cd "$1"
 
 airflow db migrate > migrate.log 2>&1 || { cat migrate.log >&2; exit 1; }
+# Each part gets a process group, so that it is signalled once, by the trap, and stops its workers.
+set -m
+exec < /dev/null
 trap 'kill $(jobs -p) 2> /dev/null; wait' EXIT
 airflow api-server > api-server.log 2>&1 &
 airflow dag-processor > dag-processor.log 2>&1 &
