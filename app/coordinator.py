@@ -1,13 +1,11 @@
 """A coordinator's pages: the register, rosters and invitations. They show no post or score."""
 
 import io
-from dataclasses import astuple, fields
 
 from fastapi import APIRouter, Request, Response
 
 from firstlight.app.access import Coordinator, Form
 from firstlight.app.pages import download, on_disk, page
-from firstlight.core.csv_writing import write_csv
 from firstlight.core.errors import FirstlightError
 from firstlight.core.layout import PLAIN, Layout
 from firstlight.jobs import consent, coordinating, users
@@ -40,5 +38,5 @@ def invite(visitor: Coordinator, form: Form) -> Response:
     if not invitations:
         raise FirstlightError(f"every {role} has an account or an invitation already")
     table = io.StringIO()
-    write_csv(table, [field.name for field in fields(users.Invitation)], map(astuple, invitations))
+    users.write_invitations(table, invitations)
     return download(f"\ufeff{table.getvalue()}", f"{role}-invitations.csv", "text/csv")

@@ -1,14 +1,12 @@
 """The commands for the web app: serving it, staff accounts, and invitations."""
 
 import sys
-from dataclasses import astuple, fields
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 import typer
 
 from firstlight.cli.output import load_settings, say, show_rows, warn
-from firstlight.core.csv_writing import write_csv
 
 app = typer.Typer()
 user_app = typer.Typer(
@@ -49,7 +47,7 @@ def invite(
         raise typer.BadParameter("give either some IDs or --all")
     role: users.Member = "guardian" if guardian else "participant"
     found = users.invite(load_settings(), ids or None, role, again=again)
-    write_csv(sys.stdout, [field.name for field in fields(users.Invitation)], map(astuple, found))
+    users.write_invitations(sys.stdout, found)
     warn(f"Give each link to its {role} alone. It works once, within 14 days.")
 
 

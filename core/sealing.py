@@ -50,8 +50,7 @@ class DataKey:
         return header + nonce + self._cipher.encrypt(nonce, plain, header + purpose.encode())
 
     def open(self, purpose: Purpose, sealed: bytes) -> bytes:
-        whole = sealed.startswith(self._header) and len(sealed) >= _HEADER + _NONCE + _TAG
-        if not whole and key_id_of(sealed) != self.id:
+        if key_id_of(sealed) != self.id:
             raise BadInputError("is sealed under another key")
         header, nonce = sealed[:_HEADER], sealed[_HEADER : _HEADER + _NONCE]
         try:

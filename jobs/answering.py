@@ -65,9 +65,7 @@ class Models:
         elif settings.profile == "gpu":
             profile = Profile(choosing(settings, SHIPPED))
         pipeline = profile.pipeline()
-        as_nightly = settings.profile == "cpu" and pipeline.version == (
-            promoted.id if promoted else pipeline.version
-        )
+        as_nightly = settings.profile == "cpu" and (not promoted or promoted.id == pipeline.version)
         with self._loading:
             if not self._loaded or self._loaded.pipeline.version != pipeline.version:
                 pipeline.try_plain_post(with_image=False)
@@ -121,9 +119,10 @@ def check_in(
                 worker.store(held, claims, outcomes)
         if at_risk:
             open_urgent(database, models.settings, [person])
-        [verdict] = gate.check(database, [gate.Dated(person, *[row.record.created_at] * 2)])
-    if not claims and verdict.allows("text"):  # sent twice, or a worker was quicker
-        outcomes = loaded.pipeline.process([Content(text)])
+        if not claims:  # sent twice, or a worker was quicker
+            [verdict] = gate.check(database, [gate.Dated(person, *[row.record.created_at] * 2)])
+            if verdict.allows("text"):
+                outcomes = loaded.pipeline.process([Content(text)])
     return next((each for each in outcomes if isinstance(each, Screened)), None)
 
 

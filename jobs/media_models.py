@@ -15,7 +15,7 @@ from firstlight.core.errors import BadInputError, FirstlightError
 from firstlight.core.settings import Settings
 from firstlight.jobs.choosing import choosing, spec_of
 from firstlight.jobs.evaluation import save_report
-from firstlight.jobs.workbench import USUAL, Findings
+from firstlight.jobs.workbench import USUAL, Findings, prepare_samples
 from firstlight.models import english
 from firstlight.models.binary import digest
 from firstlight.models.blending import Array
@@ -23,7 +23,6 @@ from firstlight.models.folder import FacesSpec, FusionSpec, open_folder
 from firstlight.models.fusion import InputReader, aligned, applies
 from firstlight.models.fusion_network import HEADS
 from firstlight.models.scorer import Result, Target, outputs
-from firstlight.processing.pipeline import BATCH_IMAGES, Preparer
 from firstlight.processing.profiles import Profile
 from firstlight.reports.evaluation import Evaluation, Trial
 from firstlight.training import faces, fusion, splitting, workbench
@@ -31,7 +30,7 @@ from firstlight.training.answers import Scored, answers, truth_of
 from firstlight.training.face_data import read_faces
 from firstlight.training.fusion_figures import figures
 from firstlight.training.labelled import Columns
-from firstlight.training.media_sets import MediaSet, read_set
+from firstlight.training.media_sets import read_set
 from firstlight.training.workbench import Sample
 
 log = logging.getLogger(__name__)
@@ -77,7 +76,9 @@ def train_fusion(
     names: Sequence[str] = _INPUTS[system]
     if system == "voice" and not any(row.record.media for row in rows):
         names = ("text", "score")
-    everything = _samples(source, range(len(rows)), profile.preparer_for(names))
+    everything = prepare_samples(
+        source.file, range(len(rows)), source.content, profile.preparer_for(names)
+    )
     usable = [n for n, sample in enumerate(everything) if applies(names, sample.post)]
     samples, records = [everything[n] for n in usable], [rows[n].record for n in usable]
     if len({sample.author for sample in samples}) < _FOLDS:
@@ -137,7 +138,7 @@ def evaluate_media(
         raise BadInputError(
             f"{path.name} has no author that is new to the model, or none of its labels"
         )
-    samples = _samples(source, unseen, profile.preparer)
+    samples = prepare_samples(source.file, unseen, source.content, profile.preparer)
     trial = _trial(_KEPT, asked, samples, profile.own_scorer.score([s.post for s in samples]))
     note = f"Rows: {len(unseen)} measured, {len(offered) - len(unseen)} left out as seen before."
     return Findings(Evaluation([trial], notes=[note]), tuple(source.file.problems))
@@ -146,19 +147,6 @@ def evaluate_media(
 def _check_unused(out: Path) -> None:
     if spec_of(str(out)):
         raise FirstlightError(f"{out} already holds a model. Delete it, or choose another --out.")
-
-
-def _samples(source: MediaSet, chosen: Sequence[int], preparer: Preparer) -> list[Sample]:
-    file, posts = source.file, []
-    for start in range(0, len(chosen), BATCH_IMAGES):
-        log.info("prepared %d of %d rows", start, len(chosen))
-        batch = chosen[start : start + BATCH_IMAGES]
-        posts += preparer.prepare([source.content(file.rows[n]) for n in batch])
-    authors = splitting.authors([row.record for row in file.rows]).tolist()
-    return [
-        Sample(post, file.labels[n], authors[n], splitting.fingerprints(file.rows[n].record))
-        for n, post in zip(chosen, posts, strict=True)
-    ]
 
 
 def _data(

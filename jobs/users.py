@@ -5,11 +5,11 @@ import re
 import secrets
 import threading
 import unicodedata
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import astuple, dataclass, field, fields
 from datetime import timedelta
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, TextIO
 from uuid import UUID
 
 import psycopg2
@@ -17,6 +17,7 @@ from pwdlib import PasswordHash
 
 from firstlight.consent.keys import Keyring
 from firstlight.consent.standing import standings
+from firstlight.core.csv_writing import write_csv
 from firstlight.core.database import Database
 from firstlight.core.errors import FirstlightError, NotFoundError
 from firstlight.core.settings import Settings
@@ -159,6 +160,10 @@ def invite(
             contact = who.contact if role == "participant" else None
             invitations.append(Invitation(who.participant_id, who.name, contact, role, link))
     return sorted(invitations, key=lambda each: each.participant_id)
+
+
+def write_invitations(file: TextIO, invitations: Iterable[Invitation]) -> None:
+    write_csv(file, [each.name for each in fields(Invitation)], map(astuple, invitations))
 
 
 def holder(settings: Settings, secret: str, kind: Kind) -> User | None:

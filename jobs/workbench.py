@@ -3,13 +3,15 @@
 import gc
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from firstlight.core.errors import BadInputError, FirstlightError, Problem
 from firstlight.core.media import attach, under
+from firstlight.core.posts import Content
 from firstlight.core.settings import Settings
+from firstlight.core.tables import Row
 from firstlight.jobs.choosing import CONFIGURED, choosing, spec_of
 from firstlight.jobs.evaluation import save_report
 from firstlight.models import ngrams, own
@@ -19,7 +21,7 @@ from firstlight.processing.profiles import Profile
 from firstlight.reports.evaluation import Evaluation, Trial
 from firstlight.training import splitting, workbench
 from firstlight.training.families import Balance
-from firstlight.training.labelled import Columns, LabelledFile, read_labelled
+from firstlight.training.labelled import Columns, LabelledFile, LabelledRow, read_labelled
 from firstlight.training.workbench import Sample
 
 log = logging.getLogger(__name__)
@@ -150,16 +152,27 @@ def _samples(
     file: LabelledFile, rows: Sequence[int], path: Path, preparer: Preparer
 ) -> list[Sample]:
     """Prepared as in the nightly job. An image that cannot be read joins the file's problems."""
+
+    def content(row: Row[LabelledRow]) -> Content:
+        media = attach(under(path.parent), row.record.media, row.place)
+        file.problems.extend(p for p in media.problems if p not in file.problems)
+        return media.beside(row.record.text)
+
+    return prepare_samples(file, rows, content, preparer)
+
+
+def prepare_samples(
+    file: LabelledFile,
+    rows: Sequence[int],
+    content: Callable[[Row[LabelledRow]], Content],
+    preparer: Preparer,
+) -> list[Sample]:
     authors = splitting.authors([row.record for row in file.rows]).tolist()
     size = BATCH_IMAGES if any(row.record.media for row in file.rows) else 2048
     samples = []
     for start in range(0, len(rows), size):
         log.info("prepared %d of %d posts", start, len(rows))
-        contents = []
-        for row in (file.rows[index] for index in rows[start : start + size]):
-            media = attach(under(path.parent), row.record.media, row.place)
-            file.problems.extend(p for p in media.problems if p not in file.problems)
-            contents.append(media.beside(row.record.text))
+        contents = [content(file.rows[index]) for index in rows[start : start + size]]
         samples += [
             Sample(post, file.labels[i], authors[i], splitting.fingerprints(file.rows[i].record))
             for i, post in zip(rows[start : start + size], preparer.prepare(contents), strict=True)
