@@ -14,6 +14,7 @@ from firstlight.core.tables import validated
 from firstlight.ingest.posts_file import Post
 from firstlight.jobs import answering
 from firstlight.jobs.ingest import ingest_posts
+from firstlight.models.scorer import Lane
 
 router = APIRouter()
 MAX_POSTS = 1000
@@ -40,6 +41,7 @@ class Prediction(BaseModel):
     """As a line from `firstlight score`. `families` is there when several models vote."""
 
     model: str
+    lane: Lane | None
     scores: dict[str, dict[str, Any]] | None
     reason: str | None = None
     calibrated: bool = True

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from starlette.datastructures import UploadFile
 from firstlight.app import words
 from firstlight.app.access import form_token
 from firstlight.core.errors import FirstlightError
+from firstlight.core.posts import QUOTED
 
 
 def _ago(moment: datetime) -> str:
@@ -35,6 +37,14 @@ def _parts(text: str, sentences: Sequence[str]) -> list[tuple[str, bool]]:
     return [(part, n % 2 == 1) for n, part in enumerate(re.split(f"({either})", text))]
 
 
+def _passages(text: str) -> list[tuple[str, str]]:
+    """A post's own lines and its quotations in turn, each run of the latter with a label."""
+    return [
+        ("quotation" * quoted, "\n".join(line.removeprefix(QUOTED) for line in lines))
+        for quoted, lines in groupby(text.split("\n"), lambda line: line.startswith(QUOTED))
+    ]
+
+
 def _sentence(message: str) -> str:
     return message[:1].upper() + message[1:].rstrip(".") + "."
 
@@ -46,7 +56,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"ago": _ago, "parts": _parts, "sentence": _sentence}
+_TEMPLATES.filters |= {"ago": _ago, "parts": _parts, "passages": _passages, "sentence": _sentence}
 _TEMPLATES.globals["words"] = words
 
 

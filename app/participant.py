@@ -43,7 +43,7 @@ def check_in(visitor: Participant, request: Request, post_id: UUID, form: Form) 
         )
     except FirstlightError as error:
         return _home(request, visitor, form["text"], str(error))
-    if at_risk := bool(result and result.at_risk):
+    if at_risk := bool(result and result.lane):
         request.app.state.alarm.set()
     return page(request, "result", result=result, at_risk=at_risk)
 

@@ -8,6 +8,8 @@ CONTACTS = (
 
 TOPICS = {
     "suicide_risk": "Very hard thoughts",
+    "self_harm": "Hurting yourself",
+    "abuse": "Feeling unsafe",
     "depression": "Low mood",
     "anxiety": "Worry",
     "stress": "Pressure",
@@ -16,6 +18,10 @@ TOPICS = {
 NOTICED = {
     "suicide_risk": "Some of this sounds as if life feels too heavy right now. You deserve "
     "support, and you do not have to hold this alone.",
+    "self_harm": "Some of this sounds as if you have been hurting yourself, or want to. You are "
+    "not in trouble, and you deserve care.",
+    "abuse": "Some of this sounds as if someone is hurting or frightening you. That is not your "
+    "fault, and there are people who can help.",
     "depression": "Some of this sounds as if you have been feeling low. That can be exhausting, "
     "and it often helps to tell someone.",
     "anxiety": "Some of this sounds as if worry is taking up a lot of room. Many people feel "

@@ -1,6 +1,7 @@
 -- A year of posts in the order of their dates, so that one person's rows lie far apart on the disk.
 select setseed(0);
-insert into model_versions (id, manifest, targets, calibrated) values ('made up', '{{}}', '[]', true);
+insert into model_versions (id, manifest, targets, calibrated, base_rates, meaning)
+values ('made up', '{{}}', '[]', true, '{{}}', 'content');
 insert into runs (kind, model_version, gate) select 'nightly', 'made up', 'passed' from generate_series(1, 365);
 insert into participants (id, key_id, data_key, identity)
 select md5(n::text)::uuid, gen_random_uuid(), '', '' from generate_series(0, {people} - 1) as n;

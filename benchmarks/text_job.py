@@ -5,13 +5,14 @@ import logging
 
 from workload import new_study
 
-from firstlight.core.posts import CONDITIONS, Content
+from firstlight.core.posts import Content
 from firstlight.core.settings import Settings
 from firstlight.jobs import ingest, nightly
 from firstlight.models.encoder import Encoder
 from firstlight.processing.profiles import build_pipeline
 
 STOCK_MODEL = "FacebookAI/roberta-base"
+STOCK_MODELS = 4  # one for each of depression, stress, anxiety and suicide risk
 
 
 def firstlight(texts, folder, options, warm_with=("Warming up.",)):
@@ -62,7 +63,9 @@ def stock(texts, folder, options):
 
     anonymize = presidio(options.spacy_model)
     # The heads are untrained, which costs the same time.
-    models = [transformers.pipeline("text-classification", STOCK_MODEL) for _ in CONDITIONS]
+    models = [
+        transformers.pipeline("text-classification", STOCK_MODEL) for _ in range(STOCK_MODELS)
+    ]
 
     def job(texts=texts):
         anonymized = [anonymize(text) for text in texts]
@@ -93,7 +96,7 @@ def tuned(texts, folder, options):
     torch.onnx.export(model, inputs, exact, input_names=names, dynamic_axes=axes, dynamo=False)
     logging.disable(logging.WARNING)
     quantize_dynamic(exact, int8)
-    sessions = [onnxruntime.InferenceSession(int8) for _ in CONDITIONS]
+    sessions = [onnxruntime.InferenceSession(int8) for _ in range(STOCK_MODELS)]
 
     def job(texts=texts):
         anonymized = sorted((anonymize(text) for text in texts), key=len)

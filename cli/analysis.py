@@ -14,6 +14,7 @@ from firstlight.cli.output import (
     load_settings,
     say,
     show_rows,
+    warn,
 )
 
 app = typer.Typer(rich_markup_mode=None)
@@ -27,8 +28,13 @@ def sql(query: Annotated[str, typer.Argument(help="Such as: select * from post_s
     """Run a query as the analyst role: a table on a terminal, CSV when piped."""
     from firstlight.jobs import analysis
 
-    with analysis.query(load_settings(), query) as (columns, rows):
+    with analysis.query(settings := load_settings(), query) as (columns, rows):
         show_rows(columns, rows)
+        if analysis.mixes_meanings(settings):
+            warn(
+                "Note: the conditions' meaning changed between this study's model versions. Do not "
+                "pool scores whose `meaning` differs in model_versions."
+            )
 
 
 @app.command()

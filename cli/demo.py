@@ -30,7 +30,8 @@ def show_demo(configured: Settings, home: Path | None) -> None:
     show_account(demo.account, f"What became of the {demo.offered} posts offered")
     for problem in demo.problems:
         say(f"Set aside, as planned: {problem}")
-    say(f"Cases for a reviewer: {demo.cases.waiting}, of which {demo.cases.urgent} urgent.")
+    cases = demo.cases
+    say(f"Cases for a reviewer: {cases.waiting}, {cases.urgent} urgent and {cases.prompt} prompt.")
     for report in demo.reports:
         say(f"\n{report.kind.title()}: {report.verdict}\n  {report.path}")
 

@@ -101,7 +101,7 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     run: Annotated[int | None, typer.Option(help="One run, with all that it set aside.")] = None,
 ) -> None:
-    """Count posts by state and reason, and list who is overdue to donate."""
+    """Count posts by state and reason, and list who is overdue to donate or cannot be read."""
     from firstlight.jobs.accounts import status
 
     found = status(load_settings(), run)
@@ -110,6 +110,7 @@ def status(
         totals = {"offered": found.offered, "states": account.states}
         details = dataclasses.asdict(account) | {"run": found.run and dataclasses.asdict(found.run)}
         details["overdue"] = [dataclasses.asdict(each) for each in found.overdue]
+        details["unread"] = [dataclasses.asdict(each) for each in found.unread]
         details["held_runs"] = found.held_runs
         print(json.dumps(totals | details, indent=2, default=str))
         return
@@ -126,6 +127,11 @@ def status(
             for o in found.overdue
         ]
         show_table(("participant_id", "last donated"), rows, "Overdue to donate")
+    if found.unread:
+        title = "Mostly not in English, so a risk that they state may reach nobody"
+        show_table(
+            ("participant_id", "skipped", "of"), map(dataclasses.astuple, found.unread), title
+        )
     if (last := found.run) and last.kind == "nightly":
         end = f"finished {last.finished_at:%F %R} UTC" if last.finished_at else "has not finished"
         say(f"Nightly run {last.id}, with model version {last.model_version}, {end}.")
@@ -133,7 +139,7 @@ def status(
 
 @app.command()
 def doctor() -> None:
-    """Check the database, the master key, the broker, GPU memory and the models."""
+    """Check the database, the master key, the broker, alerts, GPU memory, models and lanes."""
     from firstlight.jobs.doctor import examine
 
     checks = list(examine(load_settings()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,6 +34,9 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 def load_settings() -> Settings:
     from firstlight.core.settings import Settings
 
+    for name in ("FIRSTLIGHT_URGENT_PROBABILITY", "FIRSTLIGHT_SYMPTOM_TAGS"):
+        if os.environ.get(name):
+            warn(f"{name} is no longer read: see the changelog, and unset it.")
     return Settings.load()
 
 
@@ -94,11 +98,17 @@ def show_account(account: Account, title: str) -> None:
 
 def show_cases(cases: Caseload) -> None:
     if cases.waiting:
-        say(f"Open cases: {cases.waiting}, of which {cases.urgent} urgent and {cases.opened} new.")
+        say(
+            f"Open cases: {cases.waiting}, of which {cases.urgent} urgent, {cases.prompt} prompt "
+            f"and {cases.opened} new."
+        )
     if cases.untold:
         warn(f"Nobody has been told of {cases.untold} urgent: see FIRSTLIGHT_ON_CALL_URLS.")
     if not cases.calibrated:
-        warn("No case is opened from an uncalibrated model: see `firstlight model calibrate`.")
+        warn(
+            "Cases come from the screener alone until the other model is calibrated: see "
+            "`firstlight model calibrate`."
+        )
 
 
 def finish(problems: Sequence[Problem], run: int | None) -> None:

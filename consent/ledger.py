@@ -110,6 +110,7 @@ class Ledger:
                 database.apply_ledger_to_consent(participant=entry.participant)
                 database.drop_previews(participant=entry.participant, ids=None)
                 gate.recheck(database, run, database.queued_posts(participant=entry.participant))
+                database.drop_unread(participant=entry.participant)
         deleted = database.erase_posts(posts=[entry.post for entry in new if entry.post])
         run.count("erased", "deleted by their author", deleted)
         run.save(database)

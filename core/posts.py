@@ -11,7 +11,9 @@ from pydantic import BaseModel, ConfigDict
 if TYPE_CHECKING:
     from firstlight.core.clips import Clip
 
-CONDITIONS = ("depression", "stress", "anxiety", "suicide_risk")
+CONDITIONS = ("depression", "stress", "anxiety", "suicide_risk", "self_harm")
+NOT_IN_ENGLISH = "not in English"
+QUOTED = "> "  # starts each line of a prepared text that is another person's
 PLACEHOLDER = re.compile(r"<(?:EMAIL|LINK|HANDLE|PHONE|PERSON|PLACE|SCHOOL|ADDRESS)>")
 
 
@@ -62,6 +64,16 @@ class PreparedPost(BaseModel):
     @property
     def all_words(self) -> str:
         return "\n".join([self.text, *(part.text for part in self.observed)]).strip()
+
+    def without_quotations(self) -> tuple["PreparedPost", str]:
+        """The post with only its writer's own lines, and the lines that it quotes."""
+        lines = self.text.split("\n")
+        quoted = [line.removeprefix(QUOTED) for line in lines if line.startswith(QUOTED)]
+        if not quoted:
+            return self, ""
+        text = "\n".join(line for line in lines if not line.startswith(QUOTED))
+        own = self.model_copy(update={"text": text})
+        return (self, "") if own.empty else (own, "\n".join(quoted))
 
     @property
     def empty(self) -> bool:

@@ -53,7 +53,6 @@ class Settings(BaseSettings):
 
     on_call_urls: SecretStr | None = None
     deputy_urls: SecretStr | None = None
-    urgent_probability: float = Field(0.975, gt=0, le=1)
     urgent_days: int = Field(30, ge=1, le=3650)
     urgent_minutes: int = Field(60, ge=0)
 
@@ -94,7 +93,6 @@ class Settings(BaseSettings):
     captioner: str | None = None
     transcriber: str | None = None
     face_model: Place | None = None
-    symptom_tags: bool = False
 
     language_model: str | None = None
     adapter: Place | None = None

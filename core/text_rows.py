@@ -114,7 +114,9 @@ def csv_rows(file: TextIO, required: list[str], name: str) -> Iterator[tuple[str
         try:
             reader = csv.reader(take(), delimiter=delimiter, strict=True, skipinitialspace=True)
             cells = next(reader)
-            fault = _misfit(cells, columns, delimiter)
+            fault = _misfit(cells, columns, delimiter) or _cut(
+                cells, columns, delimiter, taken[0][1]
+            )
         except StopIteration:
             return
         except csv.Error as error:
@@ -136,6 +138,16 @@ def csv_rows(file: TextIO, required: list[str], name: str) -> Iterator[tuple[str
 def _misfit(cells: list[str], columns: list[str], delimiter: str) -> str | None:
     if any(map(str.strip, cells[len(columns) :])):
         return f"has more cells than the header; put a cell that holds {delimiter!r} in quotes"
+    return None
+
+
+def _cut(cells: list[str], columns: list[str], delimiter: str, line: str) -> str | None:
+    """A comma in a sentence has a space after it, and one between cells has none."""
+    if "text" not in columns[1 : len(cells) - 1]:
+        return None
+    text, following = cells[(at := columns.index("text")) : at + 2]
+    if text and following and f"{delimiter}{text}{delimiter} {following}" in line:
+        return f"seems to have its text cut at a {delimiter!r}; put the text in quotes"
     return None
 
 

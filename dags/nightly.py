@@ -60,7 +60,7 @@ def firstlight_nightly() -> None:
 
     @task(trigger_rule=TriggerRule.ALL_DONE)
     def open_cases(run: int) -> dict[str, int]:
-        """Open cases from evidence over time. The workers have opened the urgent ones already."""
+        """Open cases from evidence over time. The workers have opened the others already."""
         return asdict(cases.open_cases(Settings.load(), run))
 
     @task

@@ -43,6 +43,15 @@ class OwnPost(Record):
         plain = cells.get("media") and cells.keys() <= cls.model_fields.keys()
         return {"text": "", **cells} if plain else cells
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_title_is_part_of_the_post(cls, cells: dict[str, Any]) -> dict[str, Any]:
+        title, text = cells.get("title"), cells.get("text", 0)
+        if not (isinstance(title, str) and isinstance(text, str | None)):
+            return cells
+        starts_with_it = (text or "").lstrip().startswith(title.strip())
+        return cells if starts_with_it else cells | {"text": f"{title}\n{text or ''}".strip()}
+
     @property
     def written_at(self) -> datetime:
         return self.edited_at or self.created_at
@@ -96,7 +105,7 @@ def media_of(path: Path, participant_id: str | None = None) -> set[Path]:
 def read_posts(
     path: Path, participant_id: str | None = None, layout: Layout = PLAIN
 ) -> Iterator[Row[Post] | Problem]:
-    if strange := layout.columns.keys() - Post.model_fields.keys():
+    if strange := layout.columns.keys() - Post.model_fields.keys() - {"title"}:
         raise BadInputError(f"the mapping names {min(strange)}, which is no field of a post")
     if participant_id is None:
         yield from read_table(path, Post, layout)

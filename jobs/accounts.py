@@ -7,6 +7,7 @@ from firstlight.consent.gate import REMEDIES
 from firstlight.consent.keys import Keyring
 from firstlight.core.database import Database
 from firstlight.core.errors import FirstlightError, Problem
+from firstlight.core.posts import NOT_IN_ENGLISH
 from firstlight.core.runs import STATES
 from firstlight.core.settings import Settings
 from firstlight.jobs.session import session
@@ -15,6 +16,7 @@ _ADVICE = {
     **{("refused", reason): f"admitted by {remedy}" for reason, remedy in REMEDIES.items()},
     ("duplicate", ""): "seen before, so nothing changed",
     ("superseded", ""): "a later edit stands for it",
+    ("skipped", NOT_IN_ENGLISH): "kept sealed, for a later model",
     ("waiting", ""): "`firstlight run` scores it",
     ("waiting", "in Kafka"): "`firstlight run` lands and scores it",
 }
@@ -66,6 +68,15 @@ class Overdue:
 
 
 @dataclass(frozen=True)
+class Unread:
+    """Someone whom the screening mostly cannot hear."""
+
+    participant_id: str
+    skipped: int
+    posts: int
+
+
+@dataclass(frozen=True)
 class Status:
     """`offered` is counted as posts come in; over all runs it equals the account's total."""
 
@@ -74,6 +85,7 @@ class Status:
     run: RunRecord | None
     overdue: tuple[Overdue, ...]
     held_runs: tuple[int, ...]
+    unread: tuple[Unread, ...]
 
 
 def _counts(database: Database, run: int | None, backlog: bool) -> list[Count]:
@@ -122,10 +134,15 @@ def status(settings: Settings, run: int | None = None) -> Status:
             Overdue(keys.identity(each).participant_id, each.donated_at)
             for each in (database.overdue_donors() if run is None else ())
         ]
+        unread = [
+            Unread(keys.identity(each).participant_id, each.unread, each.total)
+            for each in (database.mostly_unread(reason=NOT_IN_ENGLISH) if run is None else ())
+        ]
         return Status(
             offered,
             _account(database, keys, run, counts),
             RunRecord(*row) if row else None,
             tuple(sorted(overdue, key=lambda each: each.participant_id)),
             tuple(held.id for held in database.held_runs()),
+            tuple(sorted(unread, key=lambda each: each.participant_id)),
         )

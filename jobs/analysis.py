@@ -34,6 +34,12 @@ def query(settings: Settings, sql: str) -> Iterator[tuple[list[str], Iterator[tu
         yield columns, iter(cursor if columns else ())
 
 
+def mixes_meanings(settings: Settings) -> bool:
+    """Whether the study has versions from both before and after its conditions changed meaning."""
+    with query(settings, "select count(distinct meaning) > 1 from model_versions") as (_, rows):
+        return bool(next(rows)[0])
+
+
 def _analyst_login(database: Database, keys: Keyring) -> str:
     # Roles span a whole server. One for each deployment keeps two studies there apart.
     role = f"firstlight_analyst_{keys.deployment.hex[:8]}"

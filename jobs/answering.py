@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from firstlight.consent import gate
 from firstlight.core import media
@@ -27,7 +27,7 @@ from firstlight.processing import lease, versions
 from firstlight.processing.pipeline import Pipeline, Screened
 from firstlight.processing.profiles import Profile
 from firstlight.processing.worker import Worker
-from firstlight.review.opening import open_urgent
+from firstlight.review.opening import open_for_posts
 
 CHECK_IN = "check-in"
 
@@ -46,7 +46,7 @@ class Models:
     """Keeps the models in memory between requests, and follows a promotion.
 
     It never loads a GPU's model. Under the `gpu` profile it answers with the `cpu` profile's, or
-    with the served model, and the post waits for the night unless it shows suicide risk.
+    with the served model, and the post waits for the night unless it is urgent or prompt.
     """
 
     settings: Settings
@@ -89,7 +89,7 @@ def check_in(
 ) -> Screened | None:
     """Keep a post like any other, and score it now. None: it is kept, and has no result yet.
 
-    An urgent case is opened at once. `cases.escalate` then tells the reviewer.
+    An urgent or prompt case is opened at once. `cases.escalate` then tells the reviewer.
     """
     names, load = media.in_memory(photos)
     if not text.strip() and not photos:
@@ -97,6 +97,7 @@ def check_in(
     # The writer is here to mend it, so a bad photo stops the post and is not set aside.
     if faults := media.attach(load, names, "your check-in", ["images"]).problems:
         raise BadInputError(f"the photo {faults[0].cause}")
+    post_id = uuid5(post_id, text)  # other words from the same form are another check-in
     cells = {"participant_id": participant_id, "post_id": post_id.hex, "platform": CHECK_IN}
     now = datetime.now(UTC).isoformat()
     row = validated(Post, CHECK_IN, {**cells, "created_at": now, "text": text, "media": names})
@@ -114,11 +115,11 @@ def check_in(
         with lease.leased(database) as held, models.turn(bool(photos)):
             claims = worker.claim(held, keys.post(participant_id, CHECK_IN, post_id.hex)) or []
             outcomes = worker.screen(claims)
-            at_risk = any(isinstance(each, Screened) and each.at_risk for each in outcomes)
+            at_risk = any(isinstance(each, Screened) and each.lane for each in outcomes)
             if loaded.as_nightly or at_risk:  # such a post must not wait for the night
                 worker.store(held, claims, outcomes)
         if at_risk:
-            open_urgent(database, models.settings, [person])
+            open_for_posts(database, models.settings, [person])
         if not claims:  # sent twice, or a worker was quicker
             [verdict] = gate.check(database, [gate.Dated(person, *[row.record.created_at] * 2)])
             if verdict.allows("text"):

@@ -1,6 +1,7 @@
 """Calibrating the configured model on labelled posts."""
 
 import json
+import shutil
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from firstlight.core.settings import Settings
 from firstlight.core.tables import read_table
 from firstlight.jobs.outcomes import current_version, paired
 from firstlight.jobs.session import session
+from firstlight.jobs.versions import Confirm, outlook
 from firstlight.models.english import foreign
 from firstlight.models.folder import Head
 from firstlight.models.scorer import outputs
@@ -32,6 +34,7 @@ class LabelledText(Record):
     stress: bool | None = None
     anxiety: bool | None = None
     suicide_risk: bool | None = None
+    self_harm: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -43,18 +46,22 @@ class Calibration:
     problems: tuple[Problem, ...]
 
 
-def calibrate(settings: Settings, data: Path) -> Calibration:
+def calibrate(
+    settings: Settings, data: Path, confirm: Confirm = lambda _: True
+) -> Calibration | None:
     """Fit heads on a labelled file, or on the validation rows of the public data's folder.
 
-    They are kept in the home, and from then on apply to exactly this model.
+    They are kept in the home, and from then on apply to exactly this model. None: not confirmed.
     """
-    rows, problems = (corpus.validation_sample(data), []) if data.is_dir() else _read(data)
+    rows, problems = (_public(data), []) if data.is_dir() else _read(data)
     profile = Profile(settings)
     posts = profile.preparer.prepare([Content(row.text) for row in rows])
-    return _calibrate(profile, list(zip(rows, posts, strict=True)), problems, "posts")
+    return _calibrate(profile, list(zip(rows, posts, strict=True)), problems, "posts", confirm)
 
 
-def calibrate_on_outcomes(settings: Settings) -> Calibration:
+def calibrate_on_outcomes(
+    settings: Settings, confirm: Confirm = lambda _: True
+) -> Calibration | None:
     """The same, on the posts before each questionnaire of those who granted `training`."""
     labelled = []
     with session(settings) as (database, keys), database.transaction():
@@ -73,7 +80,7 @@ def calibrate_on_outcomes(settings: Settings) -> Calibration:
         raise FirstlightError(
             "nobody who granted `training` has a questionnaire with posts before it"
         )
-    return _calibrate(Profile(settings), labelled, [], "people")
+    return _calibrate(Profile(settings), labelled, [], "people", confirm)
 
 
 def _calibrate(
@@ -81,22 +88,62 @@ def _calibrate(
     labelled: list[tuple[Labelled, PreparedPost]],
     problems: list[Problem],
     unit: str,
-) -> Calibration:
+    confirm: Confirm,
+) -> Calibration | None:
     usable = [(row, post) for row, post in labelled if not (post.empty or foreign(post))]
     rows = _with_enough([row for row, _ in usable], problems, unit)
 
     model, earlier = profile.model, profile.scorer().recalibrated
     fitted = fit_heads(outputs(model.targets), model.logits([post for _, post in usable]), rows)
     heads = {head.name: head for head in (*earlier, *fitted)}
-    ensure_home(profile.settings)
+    candidate = profile.recalibrated(list(heads.values()))
+    if not _agreed(candidate, confirm):
+        return None
     file = profile.calibration_file
     file.parent.mkdir(exist_ok=True)
+    if file.exists():
+        shutil.copyfile(file, file.with_suffix(f".{len(_earlier(file)) + 1:04}.json"))
     draft = file.with_suffix(".partial")
     draft.write_bytes(HEADS.dump_json(list(heads.values()), indent=2))
     draft.replace(file)
 
-    version, uncalibrated = profile.pipeline().version, profile.scorer().uncalibrated
+    version, uncalibrated = candidate.pipeline().version, candidate.scorer().uncalibrated
     return Calibration(version, file, tuple(fitted), tuple(uncalibrated), tuple(problems))
+
+
+def undo_calibration(settings: Settings, confirm: Confirm = lambda _: True) -> str | None:
+    """Go back to the configured model's calibration before its last. Gives the version."""
+    profile = Profile(settings)
+    if not (file := profile.calibration_file).exists():
+        raise FirstlightError("there is no earlier version or calibration to go back to")
+    earlier = _earlier(file)
+    candidate = profile.recalibrated(
+        HEADS.validate_json(earlier[-1].read_bytes()) if earlier else ()
+    )
+    if not _agreed(candidate, confirm):
+        return None
+    if earlier:
+        earlier[-1].replace(file)
+    else:
+        file.unlink()
+    return candidate.pipeline().version
+
+
+def _earlier(file: Path) -> list[Path]:
+    return sorted(file.parent.glob(f"{file.stem}.*.json"))
+
+
+def _agreed(candidate: Profile, confirm: Confirm) -> bool:
+    ensure_home(candidate.settings)
+    with session(candidate.settings) as (database, keys):
+        return confirm(outlook(database, keys, candidate))
+
+
+def _public(data: Path) -> list[Labelled]:
+    return [
+        Labelled(row.text, {name: row.labels[name] for name in CONDITIONS if name in row.labels})
+        for row in corpus.validation_sample(data)
+    ]
 
 
 def _read(path: Path) -> tuple[list[Labelled], list[Problem]]:

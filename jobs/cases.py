@@ -12,46 +12,48 @@ from firstlight.jobs.notify import notify
 from firstlight.jobs.session import session
 from firstlight.review import opening
 
+UNTOLD = "urgent cases"  # the place of a problem
+
 
 @dataclass(frozen=True)
 class Caseload:
-    """All that are open; those that are new in the run; the urgent; those nobody has heard of."""
+    """All that are open; those that are new in the run; those in each lane; the untold urgent."""
 
     waiting: int
     opened: int
     urgent: int
+    prompt: int
     untold: int
     calibrated: bool
 
 
 def open_cases(settings: Settings, run: int) -> Caseload:
-    """Both lanes, for everyone. A message that cannot be sent is one of the run's problems."""
+    """Every lane, for everyone. An urgent case that nobody hears of is a problem of the run."""
     with session(settings) as (database, _):
-        opening.open_urgent(database, settings)
+        opening.open_for_posts(database, settings)
         notes = Run(run)
         for fault in _tell(settings, database):
-            notes.set_aside(Problem("urgent cases", fault))
+            notes.set_aside(Problem(UNTOLD, fault))
         notes.save(database)
         database.tidy()  # so that the query is planned for the tables as the night has left them
         opening.open_ordinary(database)
         return Caseload(*database.count_cases(run=run))
 
 
-def raise_urgent(settings: Settings, database: Database, participants: Collection[UUID]) -> None:
+def raise_alarms(
+    settings: Settings, database: Database, participants: Collection[UUID] | None = None
+) -> None:
     """As soon as a post is scored. A message that fails is tried again by `escalate`."""
-    if opening.open_urgent(database, settings, participants):
+    if opening.open_for_posts(database, settings, participants):
         _tell(settings, database)
 
 
 def escalate(settings: Settings) -> None:
-    """Open any urgent case that a crash left unopened, and send every message that is due."""
+    """Open any case that a crash left unopened, and send every message that is due."""
     with session(settings) as (database, _):
-        opening.open_urgent(database, settings)
+        opening.open_for_posts(database, settings)
         if faults := _tell(settings, database):
             raise FirstlightError("; ".join(faults))
-        unset = not (settings.on_call_urls or settings.notify_urls)
-        if unset and database.untold_cases(minutes=0, deputy=False):
-            raise FirstlightError("an urgent case waits, and FIRSTLIGHT_ON_CALL_URLS is not set")
 
 
 def _tell(settings: Settings, database: Database) -> list[str]:
@@ -65,6 +67,8 @@ def _tell(settings: Settings, database: Database) -> list[str]:
                 cases = [row.id for row in due]
                 if cases and _send(settings, cases, deputy):
                     database.note_told(cases=cases, deputy=deputy, since=since)
+                elif cases and not deputy:
+                    faults.append("an urgent case waits, and FIRSTLIGHT_ON_CALL_URLS is not set")
         except FirstlightError as error:
             faults.append(str(error))
     return faults

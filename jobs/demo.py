@@ -13,7 +13,7 @@ from firstlight.core.home import ensure_home
 from firstlight.core.settings import Settings
 from firstlight.jobs import analysis, users
 from firstlight.jobs.accounts import Account, status
-from firstlight.jobs.cases import Caseload
+from firstlight.jobs.cases import UNTOLD, Caseload
 from firstlight.jobs.consent import import_roster, withdraw
 from firstlight.jobs.demo_crowd import make_crowd
 from firstlight.jobs.demo_files import read_cohort, write_cohort
@@ -111,7 +111,8 @@ def run_demo(settings: Settings, progress: Progress = silent) -> Demo:
     return Demo(
         totals.offered,
         totals.account,
-        taken.problems + night.problems,
+        # The demo has no reviewer on call, on purpose.
+        tuple(each for each in taken.problems + night.problems if each.place != UNTOLD),
         tuple(people),
         len(crowd),
         reports,

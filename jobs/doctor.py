@@ -12,6 +12,7 @@ from firstlight.ingest.topic import open_topic
 from firstlight.jobs.session import session
 from firstlight.processing import versions
 from firstlight.processing.profiles import Profile
+from firstlight.review.drill import STATEMENTS, drill
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,11 @@ def _on_call(settings: Settings) -> str:
         return "an urgent case is sent to " + (
             "the reviewer" if settings.on_call_urls else "operators"
         )
-    return "nobody is told of an urgent case: set FIRSTLIGHT_ON_CALL_URLS"
+    unset = "nobody is told of an urgent case: set FIRSTLIGHT_ON_CALL_URLS"
+    with open_database(settings) as database:
+        if database.anyone_reviewed():
+            raise FirstlightError(unset)
+    return f"{unset} before anyone grants `review`"
 
 
 def _profile(settings: Settings) -> Profile:
@@ -86,6 +91,16 @@ def _models(settings: Settings) -> str:
     return f"version {pipeline.version} scored a test post"
 
 
+def _lanes(settings: Settings) -> str:
+    profile = _profile(settings)
+    pipeline = profile.screener_alone() if profile.local_model else profile.pipeline()
+    with open_database(settings) as database:
+        missed = drill(database, pipeline)
+    if missed:
+        raise FirstlightError(missed[0].cause)
+    return f"each of {len(STATEMENTS)} test statements would open its case"
+
+
 _CHECKS: dict[str, Callable[[Settings], str]] = {
     "database": _database,
     "master key": _master_key,
@@ -93,4 +108,5 @@ _CHECKS: dict[str, Callable[[Settings], str]] = {
     "on call": _on_call,
     "GPU memory": _memory,
     "models": _models,
+    "lanes": _lanes,
 }

@@ -35,8 +35,7 @@ def evaluate(
     trials = []
     for model, chosen in {model: choosing(settings, model) for model in models}.items():
         gc.collect()  # the last model must leave the card first
-        urgent = settings.urgent_probability
-        trials.append(try_model(model, build_pipeline(chosen), data, split, sets, urgent))
+        trials.append(try_model(model, build_pipeline(chosen), data, split, sets))
     return Evaluation(trials, prevalence, [f"On the {split} split of each public set."])
 
 

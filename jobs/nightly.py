@@ -1,16 +1,19 @@
 """The nightly job. `run_nightly` calls the steps in a row; the DAG gives each its own task."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
-from firstlight.core.database import open_database
+from firstlight.consent.keys import Keyring
+from firstlight.core.database import Database, open_database
 from firstlight.core.errors import FirstlightError, Problem
 from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
 from firstlight.jobs import cases, drop_folder
 from firstlight.jobs.accounts import Account, close_run
 from firstlight.jobs.cases import Caseload
+from firstlight.jobs.choosing import SHIPPED, choosing
 from firstlight.jobs.ingest import open_intake
 from firstlight.jobs.quality import check_night
 from firstlight.jobs.retention import enforce_retention
@@ -19,6 +22,9 @@ from firstlight.processing import rescoring, versions
 from firstlight.processing.pipeline import BATCH_POSTS, Pipeline
 from firstlight.processing.profiles import Profile
 from firstlight.processing.worker import Worker
+from firstlight.review.drill import drill
+
+_NO_OWN_MODELS = {"name_tagger": None, "face_model": None, "transcriber": None}
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ def start(
 ) -> int:
     """Open a run, pinned to the promoted version or else the configured one. Give its number."""
     with session(settings) as (database, _):
+        versions.follow_upgrade(settings, database)
         # A promoted version is not built yet: should that fail, posts are still landed first.
         if promoted := versions.find(database, "promoted"):
             version = promoted.id
@@ -61,6 +68,7 @@ def start(
             version = chosen.version
         if retry_failed:
             database.retry_failed()
+        database.retry_skipped(model_version=version)
         return Run.start(database, "nightly", version).id
 
 
@@ -101,9 +109,9 @@ def score(
 ) -> int:
     """Work until the inbox is empty, and give this worker's number of posts.
 
-    Several workers may do so for one run, on any machines.
+    Several workers may do so for one run, on any machines. Each ends with the drill.
     """
-    with session(settings) as (database, keys):
+    with session(settings) as (database, keys), _screener_standing_by(settings, database, keys):
         pipeline = pipeline or versions.in_force(settings, database).pipeline()
         pinned = database.find_run(run=run).model_version
         if pinned != pipeline.version:
@@ -111,10 +119,29 @@ def score(
                 f"run {run} is pinned to model version {pinned}, but this worker has "
                 f"{pipeline.version}. Give every worker the same release and model settings."
             )
-        on_risk = partial(cases.raise_urgent, settings, database)
+        on_risk = partial(cases.raise_alarms, settings, database)
         worker = Worker(database, keys, Run(run), pipeline, on_risk)
         with closing(worker.work()) as batches:  # so that Ctrl-C hands the lease back
-            return follow(progress, "Scoring", batches, database.backlog())
+            scored = follow(progress, "Scoring", batches, database.backlog())
+        for problem in drill(database, pipeline):
+            worker.run.set_aside(problem)
+        worker.run.save(database)
+        return scored
+
+
+@contextmanager
+def _screener_standing_by(settings: Settings, database: Database, keys: Keyring) -> Iterator[None]:
+    """If the night's models cannot run, the shipped ones still find the urgent and prompt posts."""
+    try:
+        yield
+    except FirstlightError:
+        with suppress(FirstlightError):  # the first error names the cause
+            shipped = Profile(choosing(settings, SHIPPED).model_copy(update=_NO_OWN_MODELS))
+            versions.register(database, pipeline := shipped.pipeline(), shipped)
+            run = Run(database.check_in_run(model_version=pipeline.version))
+            on_risk = partial(cases.raise_alarms, settings, database)
+            Worker(database, keys, run, pipeline, on_risk).work_for_lanes()
+        raise
 
 
 def rescore(settings: Settings, run: int, progress: Progress = silent) -> None:

@@ -41,6 +41,7 @@ def enforce_retention(settings: Settings, run_id: int | None = None) -> Removed:
                 database.expire_texts(),
                 database.expire_failed(days=FAILED_POST_DAYS),
             )
+            database.drop_unread(participant=None)
             database.erase_withdrawn_cases()
             database.expire_web_data()
             run.count("erased", "withdrawn", removed.withdrawn_posts)

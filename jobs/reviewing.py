@@ -36,6 +36,7 @@ class CasePost:
     platform: str
     edited: bool
     urgent: bool
+    prompt: bool
     flags: Mapping[str, float]
     content: PreparedPost | None
     evidence: Sequence[str]
@@ -57,7 +58,7 @@ class CaseFile:
 
 
 def queue(settings: Settings) -> list[Any]:
-    """The urgent, longest waiting first; then suicide risk; then by the weight of evidence."""
+    """The urgent and then the prompt, longest waiting first; then by the weight of evidence."""
     with session(settings) as (database, _):
         return list(database.case_queue())
 
@@ -101,7 +102,14 @@ def _opened(key: DataKey, row: Any) -> CasePost:
         evidence = json.loads(key.open("evidence", bytes(row.evidence)))
     sentences = dict.fromkeys(each for flag in row.flags for each in evidence.get(flag, ()))
     return CasePost(
-        row.posted_at, row.platform, row.edited, row.urgent, row.flags, content, list(sentences)
+        row.posted_at,
+        row.platform,
+        row.edited,
+        row.urgent,
+        row.prompt,
+        row.flags,
+        content,
+        list(sentences),
     )
 
 

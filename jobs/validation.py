@@ -1,7 +1,7 @@
 """Scoring or anonymizing a file of texts, to check the models. Nothing is stored."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +14,7 @@ from firstlight.core.posts import Content
 from firstlight.core.settings import Settings
 from firstlight.core.tables import read_table
 from firstlight.jobs.choosing import current_profile
-from firstlight.models.scorer import NoResult, Result
+from firstlight.models.scorer import NoResult, Result, lane_of
 from firstlight.processing.pipeline import BATCH_IMAGES, BATCH_POSTS, Failure, Pipeline, Screened
 
 
@@ -76,13 +76,13 @@ def anonymize_file(settings: Settings, path: Path) -> Iterator[Line]:
 
 
 def as_fields(pipeline: Pipeline, outcome: Screened | Failure) -> dict[str, Any]:
-    fields: dict[str, Any] = {"model": pipeline.version}
+    fields: dict[str, Any] = {"model": pipeline.version, "lane": None}
     if not pipeline.scorer.calibrated:
         fields["calibrated"] = False
     scores = outcome if isinstance(outcome, Failure) else outcome.scores
     if isinstance(scores, Failure | NoResult):
         return fields | {"scores": None, "reason": scores.reason}
-    fields["scores"] = {}
+    fields |= {"lane": lane_of(scores), "scores": {}}
     for target in pipeline.scorer.targets:
         part = "experimental" if target.experimental else "scores"
         fields.setdefault(part, {})[target.name] = _filled(scores[target.name])
@@ -90,7 +90,8 @@ def as_fields(pipeline: Pipeline, outcome: Screened | Failure) -> dict[str, Any]
 
 
 def _filled(result: Result | NoResult) -> dict[str, Any]:
-    return {name: value for name, value in asdict(result).items() if value not in (None, ())}
+    shown = (item for item in vars(result).items() if item[0] not in ("lane", "counted"))
+    return {name: value for name, value in shown if value not in (None, ())}
 
 
 def _batches(path: Path) -> Iterator[list[_Input]]:

@@ -12,13 +12,15 @@ from firstlight.core.home import ensure_home
 from firstlight.core.runs import Run
 from firstlight.core.settings import Settings
 from firstlight.jobs.accounts import close_run
+from firstlight.jobs.cases import raise_alarms
 from firstlight.jobs.choosing import CONFIGURED, PROMOTED, choosing
 from firstlight.jobs.quality import pass_gate
 from firstlight.jobs.session import Progress, follow, session, silent, tidy
-from firstlight.models.together import Together
 from firstlight.processing import rescoring, versions
+from firstlight.processing.lane_changes import LaneChanges, compare_lanes
 from firstlight.processing.pipeline import Pipeline
 from firstlight.processing.profiles import Profile
+from firstlight.review.drill import drill
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Version:
     id: str
     role: str
     models: str
+    meaning: str
     targets: tuple[str, ...]
     posts: int
     first_seen: datetime
@@ -41,6 +44,7 @@ class Outlook:
     without_consent: int
     dropped_targets: tuple[str, ...]
     replaced_targets: tuple[str, ...]
+    lanes: LaneChanges
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,7 @@ def list_versions(settings: Settings) -> list[Version]:
                     for name, value in (row.choice or {}).get("settings", {}).items()
                     if value
                 ),
+                row.meaning,
                 tuple(target["name"] for target in row.targets),
                 posts.get(row.id, 0),
                 row.created_at,
@@ -92,7 +97,7 @@ def promote(
     with session(settings) as (database, keys):
         profile = _candidate(settings, database, model)
         pipeline = profile.pipeline()
-        if not confirm(_outlook(database, pipeline)):
+        if not confirm(outlook(database, keys, profile)):
             return None
         versions.register(database, pipeline, profile)
         (ensure_home(settings) / PROMOTED).touch()
@@ -103,7 +108,7 @@ def promote(
                 database.promote(model_version=before.id)  # so that there is a way back to it
             if not (before and before.promoted and before.id == pipeline.version):
                 database.promote(model_version=pipeline.version)
-        return _catch_up(database, keys, pipeline, progress)
+        return _take_over(settings, database, keys, pipeline, progress)
 
 
 def roll_back(
@@ -113,22 +118,35 @@ def roll_back(
     with session(settings) as (database, keys):
         promotions = database.promotions()
         if len(promotions) < 2:
-            raise FirstlightError("there is no earlier version to go back to")
+            raise FirstlightError(
+                "there is no earlier version to go back to. To take back a calibration: "
+                "firstlight model calibrate --undo"
+            )
         [earlier] = (v for v in database.model_versions() if v.id == promotions[1].model_version)
-        pipeline = versions.rebuild(settings, earlier).pipeline()
-        if not confirm(_outlook(database, pipeline)):
+        profile = versions.rebuild(settings, earlier)
+        if not confirm(outlook(database, keys, profile)):
             return None
         database.roll_back(promotion=promotions[0].id)
-        return _catch_up(database, keys, pipeline, progress)
+        versions.follow_upgrade(settings, database)
+        return _take_over(settings, database, keys, profile.pipeline(), progress)
 
 
-def shadow(settings: Settings, model: str, progress: Progress = silent) -> Change:
+def is_promoted(settings: Settings) -> bool:
+    with session(settings) as (database, _):
+        return bool(database.promotions())
+
+
+def shadow(
+    settings: Settings, model: str, confirm: Confirm = lambda _: True, progress: Progress = silent
+) -> Change | None:
     """Score stored posts with a candidate, now and each night, unseen by analysts."""
     with session(settings) as (database, keys):
         profile = _candidate(settings, database, model)
         pipeline = profile.pipeline()
         if (current := versions.find(database, "current")) and current.id == pipeline.version:
             raise FirstlightError(f"version {current.id} is the current one")
+        if not confirm(outlook(database, keys, profile)):
+            return None
         versions.register(database, pipeline, profile)
         database.set_shadow(model_version=pipeline.version)
         change = _catch_up(database, keys, pipeline, progress)
@@ -152,16 +170,21 @@ def _candidate(settings: Settings, database: Database, model: str) -> Profile:
             settings = versions.as_chosen(settings, promoted).settings
         profile = Profile(choosing(settings, model))
     profile.pipeline().try_plain_post(with_image=False)  # or it could not be left in charge
+    if missed := drill(database, profile.pipeline()):
+        raise FirstlightError(f"with {model}, {missed[0].cause}")
     return profile
 
 
-def _outlook(database: Database, pipeline: Pipeline) -> Outlook:
+def outlook(database: Database, keys: Keyring, profile: Profile) -> Outlook:
+    pipeline = profile.pipeline()
     current, kept = versions.find(database, "current"), {t.name for t in pipeline.scorer.targets}
     dropped = tuple(
         t["name"] for t in (current.targets if current else ()) if t["name"] not in kept
     )
     counts = database.rescoring_outlook(model_version=pipeline.version)
-    replaced = pipeline.scorer.replaced if isinstance(pipeline.scorer, Together) else ()
+    own = {target.name for target in profile.own_scorer.targets} if profile.own_scorer else ()
+    usual = (*profile.model.targets, *profile.screener_alone().scorer.targets)
+    replaced = (*dict.fromkeys(target.name for target in usual if target.name in own),)
     return Outlook(
         pipeline.version,
         counts.possible,
@@ -169,7 +192,16 @@ def _outlook(database: Database, pipeline: Pipeline) -> Outlook:
         counts.without_consent,
         dropped,
         replaced,
+        compare_lanes(database, keys, pipeline),
     )
+
+
+def _take_over(
+    settings: Settings, database: Database, keys: Keyring, pipeline: Pipeline, progress: Progress
+) -> Change:
+    change = _catch_up(database, keys, pipeline, progress)
+    raise_alarms(settings, database)
+    return change
 
 
 def _catch_up(database: Database, keys: Keyring, pipeline: Pipeline, progress: Progress) -> Change:

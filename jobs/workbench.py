@@ -92,6 +92,7 @@ def evaluate_own(
     """Measure on the file's test rows, or all its rows, less every author that a model has seen."""
     chosen = {model: choosing(settings, model) for model in models}
     expected = [t for model, each in chosen.items() for t in _pipeline(model, each).scorer.targets]
+    expected = [target for target in expected if target.kind != "multilabel"]
     file = read_labelled(path, columns, expected)
     records = [row.record for row in file.rows]
     seen = {

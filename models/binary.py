@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, runtime_checkable
@@ -10,15 +10,26 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from firstlight.core.posts import PreparedPost
+from firstlight.core.posts import NOT_IN_ENGLISH, PreparedPost
 from firstlight.models import english
-from firstlight.models.folder import Head
-from firstlight.models.scorer import Manifest, NoResult, Result, Scores, Target, outputs
+from firstlight.models.folder import Head, LaneRule
+from firstlight.models.scorer import (
+    BaseRates,
+    Manifest,
+    NoResult,
+    Result,
+    Scores,
+    Target,
+    gravest,
+    outputs,
+)
 
 Logits = NDArray[np.float32]
 Evidence = Callable[[int, int], tuple[str, ...]]  # for a post and an output, by their numbers
 
-NOT_ENGLISH = NoResult("not in English")
+NOT_ENGLISH = NoResult(NOT_IN_ENGLISH)
+# Heads from release 0.2.0 have no rates of their own. These are the ones that it assumed.
+_UNMEASURED = {"stress": (0.2, 0.85), "depression": (0.1, 0.85)}
 
 
 class LogitModel(Protocol):
@@ -62,6 +73,8 @@ class BinaryScorer:
     model: LogitModel
     recalibrated: Sequence[Head] = ()
     english_only: bool = True
+    lanes: Sequence[LaneRule] = ()
+    alerts: bool = True  # whether its flags can open a prompt case
 
     @property
     def _heads(self) -> dict[str, Head]:
@@ -80,10 +93,18 @@ class BinaryScorer:
         return not self.uncalibrated
 
     @property
+    def base_rates(self) -> BaseRates:
+        return base_rates(self._heads.values())
+
+    @property
     def manifest(self) -> Manifest:
-        heads = {name: head.model_dump(exclude={"name"}) for name, head in self._heads.items()}
+        heads = {
+            name: head.model_dump(mode="json", exclude={"name"})
+            for name, head in self._heads.items()
+        }
         gate = english.VERSION if self.english_only else None
-        return {**self.model.manifest, "heads": {**heads}, "english": gate}
+        lanes = [rule.model_dump(mode="json") for rule in self.lanes]
+        return {**self.model.manifest, "heads": {**heads}, "lanes": [*lanes], "english": gate}
 
     def score(self, posts: Sequence[PreparedPost]) -> list[Scores | NoResult]:
         foreign = [self.english_only and english.foreign(post) for post in posts]
@@ -101,10 +122,24 @@ class BinaryScorer:
         if not np.isfinite(logits).all():
             raise NoAnswerError
         heads = [known.get(name) or Head(name=name) for name in outputs(self.targets)]
+        grave = grave_targets(self.targets, known.values()) if self.alerts else ()
         return [
-            results_of(self.targets, heads, row, partial(evidence, post) if evidence else None)
+            results_of(
+                self.targets, heads, row, evidence and partial(evidence, post), self.lanes, grave
+            )
             for post, row in enumerate(logits.tolist())
         ]
+
+
+def base_rates(heads: Iterable[Head]) -> BaseRates:
+    rates = {head.name: head.rates or _UNMEASURED.get(head.name) for head in heads}
+    return {name: each for name, each in rates.items() if each and "=" not in name}
+
+
+def grave_targets(targets: Iterable[Target], calibrated: Iterable[Head]) -> list[str]:
+    """Those whose flag opens a prompt case."""
+    names = {head.name for head in calibrated}.intersection(("suicide_risk", "self_harm"))
+    return [target.name for target in targets if target.name in names and not target.experimental]
 
 
 def results_of(
@@ -112,6 +147,8 @@ def results_of(
     heads: Sequence[Head],
     logits: Sequence[float],
     evidence: Callable[[int], tuple[str, ...]] | None = None,
+    lanes: Sequence[LaneRule] = (),
+    grave: Sequence[str] = (),
 ) -> Scores:
     """One post's answers, from its logit for each output. A value's head only scales it."""
     results, values = {}, {target.name for target in targets if target.kind == "value"}
@@ -119,14 +156,30 @@ def results_of(
         results[head.name] = result = head.result(logit)
         if head.name in values:
             results[head.name] = Result(value=round(head.slope * logit + head.intercept, 3))
-        elif result.flagged and evidence and "=" not in head.name:
-            results[head.name] = replace(result, evidence=evidence(output))
+        elif result.flagged and "=" not in head.name:
+            results[head.name] = replace(
+                result,
+                evidence=evidence(output) if evidence else (),
+                lane="prompt" if head.name in grave else None,
+            )
+    for rule in lanes:
+        columns, result = [*map(list(results).index, rule.outputs)], results[rule.target]
+        reached = rule.chance(logits[column] for column in columns) >= rule.threshold
+        if reached and gravest([result.lane, rule.lane]) != result.lane:
+            shown = dict.fromkeys((evidence(columns[0]) if evidence else ()) + result.evidence)
+            results[rule.target] = replace(result, lane=rule.lane, evidence=(*shown,)[:3])
     return {target.name: _answer(target, results) for target in targets}
 
 
 def _answer(target: Target, results: dict[str, Result]) -> Result:
     if not target.labels:
         return results[target.name]
+    if target.kind == "multilabel":
+        each = {label: results[f"{target.name}={label}"] for label in target.labels}
+        return Result(
+            label=" ".join(label for label, result in each.items() if result.flagged) or "none",
+            probabilities={label: result.probability or 0 for label, result in each.items()},
+        )
     chances = np.array([results[output].probability for output in target.outputs], float)
     if target.kind == "ordinal":  # the median level
         at_least = np.minimum.accumulate(chances)

@@ -18,6 +18,3 @@ WHISPER = Base(name="openai/whisper-base", revision="e37978b90ca9030d5170a5c07aa
 PICTURES = Base(name="microsoft/resnet-50", revision="34c2154c194f829b11125337b98c8f5f9965ff19")
 FACE_CNN = Base(name="microsoft/resnet-18", revision="65a5785d9156231087c481e0c7dd33a5ff6f7e3e")
 FACE_VIT = Base(name="facebook/dinov2-small", revision="ed25f3a31f01632728cabb09d1542f84ab7b0056")
-ENTAILMENT = Base(
-    name="cross-encoder/nli-deberta-v3-xsmall", revision="a150876415327c80daeff35ca6f68f5ed8cf5c24"
-)

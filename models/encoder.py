@@ -17,6 +17,7 @@ from firstlight.core.errors import FirstlightError
 from firstlight.models.binary import Logits
 from firstlight.models.folder import EncoderSpec, ModelFolder
 from firstlight.models.hub import file_digest
+from firstlight.models.quantization import unpack
 from firstlight.models.windows import Vocabulary, Window
 
 GRAPH_VERSION = 1  # raise it when `graph.py` changes what it computes
@@ -72,10 +73,10 @@ def _compiled(folder: ModelFolder[EncoderSpec], mirror: Path | None) -> Path:
             f"on. Fetch {spec.base.name} at revision {spec.base.revision} again."
         )
     graph = compile_encoder(
-        load_file(base / "model.safetensors") | load_file(folder.weights),
+        load_file(base / "model.safetensors") | unpack(load_file(folder.weights)),
         json.loads((base / "config.json").read_bytes()),
         spec.layers,
-        spec.lora_alpha / spec.lora_rank,
+        spec.lora_alpha / max(spec.lora_rank, 1),
     )
     compiled.mkdir(exist_ok=True)
     # Each file appears whole, the graph last, so workers that start together cannot see half of it.

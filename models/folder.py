@@ -1,6 +1,7 @@
-"""A model folder: `model.json`, and the adapter and heads in `weights.safetensors`."""
+"""A model folder: `model.json`, and what was trained in `weights.safetensors`."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from firstlight.core.errors import FirstlightError, explain
 from firstlight.models.hub import Base, file_digest
-from firstlight.models.scorer import Manifest, Result, Target
+from firstlight.models.scorer import Lane, Manifest, Rates, Result, Target
 
 SHIPPED = Path(__file__).parent / "weights"
 SPEC = "model.json"
@@ -26,6 +27,7 @@ class Head(BaseModel):
     slope: float = 1.0
     intercept: float = 0.0
     threshold: float = 0.5
+    rates: Rates | None = None
 
     def probability(self, logit: float) -> float:
         return round((1 + math.tanh((self.slope * logit + self.intercept) / 2)) / 2, 6)
@@ -33,6 +35,24 @@ class Head(BaseModel):
     def result(self, logit: float) -> Result:
         probability = self.probability(logit)
         return Result(probability=probability, flagged=probability >= self.threshold)
+
+
+class LaneRule(BaseModel):
+    """A post opens a case for `target` when the chance that all `outputs` hold reaches `threshold`.
+
+    It rests on the model's raw logits, so that no later calibration can move the lane.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    lane: Lane
+    target: str
+    outputs: tuple[str, ...]
+    threshold: float
+
+    @staticmethod
+    def chance(logits: Iterable[float]) -> float:
+        return math.prod((1 + math.tanh(logit / 2)) / 2 for logit in logits)
 
 
 class Spec(BaseModel):
@@ -44,6 +64,7 @@ class Spec(BaseModel):
     kind: str
     targets: tuple[Target, ...] = ()
     heads: tuple[Head, ...]
+    lanes: tuple[LaneRule, ...] = ()
     english_only: bool = True
     training: dict[str, JsonValue] = {}
 
@@ -64,7 +85,7 @@ class LoraSpec(Spec):
 
 
 class EncoderSpec(LoraSpec):
-    """Of kind `screener`, `names` or `xlm-roberta`."""
+    """Of kind `screener`, `names` or `xlm-roberta`. With rank 0, whole layers were trained."""
 
     base_sha256: str
     layers: int
@@ -112,7 +133,7 @@ class ModelFolder(Generic[SpecT]):
 
     @cached_property
     def manifest(self) -> Manifest:
-        described = self.spec.model_dump(mode="json", exclude={"training", "heads"})
+        described = self.spec.model_dump(mode="json", exclude={"training", "heads", "lanes"})
         try:
             return {**described, "weights_sha256": file_digest(self.weights)}
         except OSError as error:

@@ -11,12 +11,19 @@ import numpy as np
 from firstlight.core.errors import FirstlightError
 from firstlight.core.posts import PreparedPost
 from firstlight.models import english, wording
-from firstlight.models.binary import NOT_ENGLISH, LogitModel, digest, results_of
+from firstlight.models.binary import (
+    NOT_ENGLISH,
+    LogitModel,
+    base_rates,
+    digest,
+    grave_targets,
+    results_of,
+)
 from firstlight.models.blending import Array
 from firstlight.models.catalogue import SMALL_ENCODER
 from firstlight.models.embedding import TextEmbedder
 from firstlight.models.folder import FusionSpec, ModelFolder
-from firstlight.models.scorer import Manifest, NoResult, Scores, Target
+from firstlight.models.scorer import BaseRates, Manifest, NoResult, Scores, Target
 
 NO_INPUT = NoResult("it has none of the media that this model reads")
 
@@ -80,8 +87,12 @@ class FusionScorer:
         return self.folder.spec.targets
 
     @property
+    def base_rates(self) -> BaseRates:
+        return base_rates(self.folder.spec.heads)
+
+    @property
     def manifest(self) -> Manifest:
-        heads = [head.model_dump() for head in self.folder.spec.heads]
+        heads = [head.model_dump(mode="json") for head in self.folder.spec.heads]
         return {**self.folder.manifest, "heads": [*heads], "embedder": SMALL_ENCODER.model_dump()}
 
     @cached_property
@@ -118,8 +129,9 @@ class FusionScorer:
             name: aligned(self.reader.read(chosen, name), spec.steps, spec.widths[name])
             for name in memory.names
         }
+        grave = grave_targets(spec.targets, spec.heads)
         rows = iter(fused(networks, spec.weights, memory(inputs)).tolist())
         return [
-            results_of(spec.targets, spec.heads, next(rows)) if each else reason
+            results_of(spec.targets, spec.heads, next(rows), grave=grave) if each else reason
             for each, reason in zip(fit, reasons, strict=True)
         ]

@@ -1,4 +1,4 @@
-"""Compiles a BERT or RoBERTa base, its LoRA adapter and a head to a fused int8 ONNX graph.
+"""Compiles a BERT or RoBERTa base, what was trained on it and a head to a fused int8 ONNX graph.
 
 PyTorch's exporter leaves attention unfused and takes seconds to import and trace.
 """
@@ -11,10 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-Tensors = Mapping[str, NDArray[Any]]
-
-# AVX2 sums pairs of 8-bit products in 16 bits; weights of 7 bits cannot saturate that.
-_WEIGHT_RANGE = 63
+from firstlight.models.quantization import Tensors, quantize
 
 
 class _Graph:
@@ -46,10 +43,9 @@ class _Graph:
         if f"{name}.lora_A.weight" in self.weights:
             update = self.weights[f"{name}.lora_B.weight"] @ self.weights[f"{name}.lora_A.weight"]
             weight = weight + self.lora_scale * update
-        scale = np.abs(weight).max(axis=1).clip(min=1e-8) / _WEIGHT_RANGE
-        quantized = np.round(weight / scale[:, None]).astype(np.int8).T
+        quantized, scale = quantize(weight)
         bias = self.weights[f"{name}.bias"]
-        return self.fused("DynamicQuantizeMatMul", source, quantized, scale, "", bias)
+        return self.fused("DynamicQuantizeMatMul", source, quantized.T, scale, "", bias)
 
     def normalized(self, operator: str, name: str, *inputs: str | NDArray[Any]) -> str:
         gain, bias = (self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))

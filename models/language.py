@@ -30,6 +30,7 @@ class LanguageModel:
     respondent: Respondent
     heads: Sequence[Head] = ()
     conditions: Sequence[str] = CONDITIONS
+    prompt_version: int = prompt.VERSION
 
     @property
     def targets(self) -> list[Target]:
@@ -37,7 +38,7 @@ class LanguageModel:
 
     @property
     def manifest(self) -> Manifest:
-        return {**self.respondent.manifest, "prompt": prompt.VERSION}
+        return {**self.respondent.manifest, "prompt": self.prompt_version}
 
     def logits(self, posts: Sequence[PreparedPost]) -> Logits:
         owned = [(i, window) for i, post in enumerate(posts) for window in prompt.windows(post)]
@@ -52,4 +53,7 @@ class LanguageModel:
         return self.respondent.write(request, EXPLANATION_TOKENS).strip()
 
     def _ask(self, windows: Sequence[str], conditions: Sequence[str]) -> Logits:
-        return self.respondent.ask([[prompt.question(w, c) for c in conditions] for w in windows])
+        version = self.prompt_version
+        return self.respondent.ask(
+            [[prompt.question(w, c, version) for c in conditions] for w in windows]
+        )

@@ -1,5 +1,6 @@
 """Finds the names of people, places, schools and streets with a small token tagger."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ from firstlight.models.windows import Vocabulary, spans
 
 KINDS = ("person", "place", "school", "address")
 Span = tuple[int, int]
+_SYMBOL = re.compile(r"[^\w\x00-\x7f\u0300-\u1fff]|[\^`|~]")
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +43,12 @@ class Words:
 
 
 def split_words(vocabulary: Vocabulary, text: str) -> Words:
-    return _words(text, vocabulary.tokenizer.encode(text, add_special_tokens=False))
+    return _words(text, vocabulary.tokenizer.encode(_spaced(text), add_special_tokens=False))
+
+
+def _spaced(text: str) -> str:
+    """The tokenizer makes one unknown word of a name and an emoji that touches it."""
+    return _SYMBOL.sub(" ", text)
 
 
 def _words(text: str, encoding: Encoding) -> Words:
@@ -87,13 +94,20 @@ class NameTagger:
             for words, found in self._read(texts)
         ]
 
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        """The base model's tokens, which it numbers from the commonest up."""
+        return dict(self._encoder.vocabulary.tokenizer.get_vocab())
+
     def is_common(self, word: str) -> bool:
         """Whether the base model met it often enough to give it a token of its own."""
         return len(self._encoder.vocabulary.ids(word)) == 1
 
     def _read(self, texts: Sequence[str]) -> list[tuple[Words, Logits]]:
         vocabulary = self._encoder.vocabulary
-        encodings = vocabulary.tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        encodings = vocabulary.tokenizer.encode_batch(
+            [*map(_spaced, texts)], add_special_tokens=False
+        )
         split = list(map(_words, texts, encodings))
         places = [
             (index, span)

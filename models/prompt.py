@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from firstlight.core.posts import PreparedPost
 from firstlight.models.windows import spans
 
-VERSION = 1
+VERSION = 2
 YES, NO = "Yes", "No"
 
 _WINDOW = 512  # pieces, each about a token
@@ -19,6 +19,14 @@ _PIECE = re.compile(r"\s*\S{1,8}")
 # special tokens to a tokenizer, and a server's tokenizer is out of reach, so the text is changed.
 _MARKER = re.compile(r"[<\[]([^\s<>\[\]]{1,60})[>\]]")
 _FENCE = '"""'
+# The rubric's questions. An adapter that was trained on version 1 is still asked only for "signs".
+_ASKED = {
+    "depression": "now have lasting low mood, emptiness, hopelessness or worthlessness",
+    "stress": "now feel overwhelmed or in distress",
+    "anxiety": "now have panic, dread or uncontrollable worry",
+    "suicide_risk": "now, and not as a joke, wish to be dead or think of killing themselves",
+    "self_harm": "now or lately hurt themselves on purpose, or have urges to",
+}
 _MEDIA = {
     "caption": "Image {} shows: ",
     "ocr": "Words in image {}: ",
@@ -34,11 +42,9 @@ def windows(post: PreparedPost) -> list[str]:
     return ["".join(pieces[span]).strip() for span in spans(len(pieces), _WINDOW)]
 
 
-def question(window: str, condition: str) -> str:
-    return (
-        f"{_quoted(window)}Does the writer of this post show signs of {_words(condition)}? "
-        f"Answer {YES} or {NO}."
-    )
+def question(window: str, condition: str, version: int = VERSION) -> str:
+    asked = (version > 1 and _ASKED.get(condition)) or f"show signs of {_words(condition)}"
+    return f"{_quoted(window)}Does the writer of this post {asked}? Answer {YES} or {NO}."
 
 
 def request_explanation(window: str, conditions: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""The `cpu` profile's model: one encoder, and for each output a head that picks its own tokens."""
+"""The screener: one encoder, and for each output a head that picks its own tokens."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from firstlight.models import wording
 from firstlight.models.binary import Evidence, Logits
 from firstlight.models.encoder import GRAPH_VERSION, Encoder
 from firstlight.models.folder import EncoderSpec, ModelFolder
-from firstlight.models.scorer import Manifest
+from firstlight.models.scorer import Manifest, outputs
 from firstlight.models.windows import OVERLAP, spans
 from firstlight.models.wording import Reading
 
@@ -35,6 +35,7 @@ class Screener:
         self._mirror = mirror
         self.heads = folder.spec.heads
         self.targets = folder.spec.targets
+        self.lanes = folder.spec.lanes
 
     @property
     def manifest(self) -> Manifest:
@@ -59,8 +60,9 @@ class Screener:
             for span in spans(len(reading.ids), self._folder.spec.window)
         ]
         windows = [vocabulary.window(reading.ids[span]) for _, reading, span in parts]
-        shares = list(map(_shares, self._encoder.logits(windows)))
-        logits = np.full((len(posts), len(self.heads)), -np.inf, np.float32)
+        reported = len(outputs(self.targets))  # any further heads only served in training
+        shares = [_shares(each)[:, :reported] for each in self._encoder.logits(windows)]
+        logits = np.full((len(posts), reported), -np.inf, np.float32)
         worst = np.zeros(logits.shape, int)
         for part, ((index, _, _), share) in enumerate(zip(parts, shares, strict=True)):
             pooled = share.sum(axis=0)
@@ -74,9 +76,9 @@ class Screener:
         return logits, evidence
 
 
-def _shares(outputs: Logits) -> Logits:
+def _shares(tokens: Logits) -> Logits:
     """Each token's part of each logit: its value, times its share of the head's attention."""
-    values, gates = np.split(outputs[1:-1] if len(outputs) > 2 else outputs, 2, axis=1)
+    values, gates = np.split(tokens[1:-1] if len(tokens) > 2 else tokens, 2, axis=1)
     attention = np.exp(gates - gates.max(axis=0))
     shares: Logits = values * attention / attention.sum(axis=0)
     return shares

@@ -6,21 +6,12 @@ from collections.abc import Sequence
 
 from firstlight.core.posts import PLACEHOLDER
 from firstlight.models.names import NameTagger, Span
+from firstlight.processing.clinical import is_clinical
 from firstlight.processing.patterns import mask_patterns
+from firstlight.processing.spelling import Speller
 
-VERSION = 2
+VERSION = 3
 
-# The tagger takes rare words for names. These are what a reviewer most needs to see.
-_CLINICAL = re.compile(
-    r"""suicid\w* | overdos\w* | depress\w* | melanchol\w* | od | oding | kms | unalive\w*
-      | \w{2,}(?:azepam|azolam|oxetine|traline|alopram|faxine|triptyline|tiapine|zapine|idone|olol
-               |codone|profen|cetamol|aminophen|pirone|pentin|propion|zodone|trigine|prazole)
-      | abilify | adderall | advil | ambien | ativan | benadryl | buspar | celexa | cipralex
-      | concerta | cymbalta | effexor | fentanyl | klonopin | lamictal | lexapro | lithium
-      | oxycontin | paxil | percocet | prozac | ritalin | seroquel | trintellix | tylenol | valium
-      | vicodin | vyvanse | wellbutrin | xanax | zoloft | emdr | dpdr | god | heaven | hell""",
-    re.IGNORECASE | re.VERBOSE,
-)
 # Names that a post could not do without: "I will", "no hope". These are left to the tagger.
 _ALSO_WORDS = frozenset(
     """an can do go he me my no so the to you may will hope joy faith love happy sad cry die dead
@@ -37,7 +28,13 @@ def anonymize(
 ) -> list[str]:
     """`known` gives, for each text, its writer's own name, and their handles each after an @."""
     known = known or [()] * len(texts)
-    masked = list(map(_mask_whole, map(mask_patterns, texts), known))
+    speller = Speller(tagger.ranks)
+    masked = [
+        speller.spell_out(
+            _mask_whole(mask_patterns(text), own), _WORD.findall(" ".join(own).lower())
+        )
+        for text, own in zip(texts, known, strict=True)
+    ]
     return [
         _joined(_mask(text, _unless_clinical(text, names) | _own_words(text, own, tagger)))
         for text, names, own in zip(masked, tagger.find(masked), known, strict=True)
@@ -68,7 +65,7 @@ def _own_words(text: str, known: Sequence[str], tagger: NameTagger) -> dict[Span
 
 
 def _unless_clinical(text: str, names: dict[Span, str]) -> dict[Span, str]:
-    return {span: kind for span, kind in names.items() if not _CLINICAL.fullmatch(text, *span)}
+    return {span: kind for span, kind in names.items() if not is_clinical(text, *span)}
 
 
 def _folded(word: str) -> str:

@@ -50,12 +50,16 @@ def plain(post: PreparedPost) -> PreparedPost | None:
 
 
 def same_verdicts(told: Scores | NoResult, untold: Scores | NoResult) -> Scores | NoResult:
-    """Suicide risk stays as it is without the expression: its probability can raise an alarm."""
+    """Suicide risk keeps even its probability as it is without the expression."""
     if isinstance(told, NoResult) or isinstance(untold, NoResult):
         return untold
 
     def verdict(result: Result | NoResult) -> object:
-        return result if isinstance(result, NoResult) else (result.flagged, result.label)
+        return (
+            result
+            if isinstance(result, NoResult)
+            else (result.flagged, result.label, result.lane, result.counted)
+        )
 
     return {
         name: told[name]

@@ -2,18 +2,27 @@
 
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 from PIL import Image
 
 from firstlight.core.errors import FirstlightError
-from firstlight.core.posts import Content, PreparedPost
+from firstlight.core.posts import QUOTED, Content, PreparedPost
 from firstlight.models.binary import digest
 from firstlight.models.names import NameTagger
-from firstlight.models.scorer import Manifest, NoResult, Result, Scorer, Scores
-from firstlight.processing import anonymize, clean, expressions
+from firstlight.models.scorer import (
+    Lane,
+    Manifest,
+    NoResult,
+    Result,
+    Scorer,
+    Scores,
+    gravest,
+    lane_of,
+)
+from firstlight.processing import anonymize, clean, expressions, overdose
 from firstlight.processing.describing import Describer, Draft
 
 # The most that a caller hands over at once.
@@ -36,8 +45,8 @@ class Screened:
         return {n: each for n, each in results.items() if isinstance(each, Result) and each.flagged}
 
     @property
-    def at_risk(self) -> bool:
-        return "suicide_risk" in self.flagged
+    def lane(self) -> Lane | None:
+        return lane_of(self.scores)
 
 
 @dataclass(frozen=True)
@@ -87,7 +96,11 @@ class Pipeline:
 
     @cached_property
     def manifest(self) -> Manifest:
-        return {**self.preparer.manifest, "scorer": dict(self.scorer.manifest)}
+        return {
+            **self.preparer.manifest,
+            "backstop": overdose.VERSION,
+            "scorer": dict(self.scorer.manifest),
+        }
 
     @cached_property
     def version(self) -> str:
@@ -106,9 +119,26 @@ class Pipeline:
         return scores
 
     def _score(self, posts: Sequence[PreparedPost]) -> list[Scores | NoResult]:
+        """A quotation can open a case, alone or in its place. It is no part of any score."""
+        split = [post.without_quotations() for post in posts]
+        further = [
+            (n, PreparedPost(text=text))
+            for n, (_, quoted) in enumerate(split)
+            if quoted
+            for text in (quoted, posts[n].text.replace(QUOTED, ""))
+        ]
+        scores = self._answer([*(own for own, _ in split), *(post for _, post in further)])
+        for (n, _), found in zip(further, scores[len(posts) :], strict=True):
+            scores[n] = _with_lanes(scores[n], found)
+        return scores[: len(posts)]
+
+    def _answer(self, posts: Sequence[PreparedPost]) -> list[Scores | NoResult]:
         filled = [post for post in posts if not post.empty]
         scored = iter(self.scorer.score(filled) if filled else ())
-        return [NOTHING_TO_SCORE if post.empty else next(scored) for post in posts]
+        return [
+            NOTHING_TO_SCORE if post.empty else overdose.with_backstop(post, next(scored))
+            for post in posts
+        ]
 
     def process(self, posts: Sequence[Content]) -> list[Screened | Failure]:
         """Prepare and screen. A post that breaks a step fails alone; a broken step raises."""
@@ -150,3 +180,17 @@ class Pipeline:
             raise
         except Exception as error:
             raise FirstlightError(f"the models cannot run: {error!r}") from error
+
+
+def _with_lanes(own: Scores | NoResult, quoted: Scores | NoResult) -> Scores | NoResult:
+    if isinstance(quoted, NoResult) or not lane_of(quoted):
+        return own
+    scores: dict[str, Result | NoResult] = (
+        dict.fromkeys(quoted, own) if isinstance(own, NoResult) else dict(own)
+    )
+    for name, theirs in quoted.items():
+        if isinstance(theirs, Result) and theirs.lane:
+            mine = found if isinstance(found := scores[name], Result) else Result(label="quoted")
+            evidence = (*dict.fromkeys(mine.evidence + theirs.evidence),)
+            scores[name] = replace(mine, lane=gravest([mine.lane, theirs.lane]), evidence=evidence)
+    return scores

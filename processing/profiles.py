@@ -1,12 +1,15 @@
 """Chooses the pipeline's models from the settings. Each loads when it is first needed."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from firstlight.core.errors import FirstlightError, explain
+from firstlight.core.posts import CONDITIONS
 from firstlight.core.settings import Settings
 from firstlight.models import catalogue, prompt
 from firstlight.models.binary import BinaryScorer, LogitModel, digest
@@ -35,7 +38,6 @@ from firstlight.models.own import own_scorer
 from firstlight.models.scorer import Scorer
 from firstlight.models.screener import Screener
 from firstlight.models.speech import Listener
-from firstlight.models.symptoms import Tagged
 from firstlight.models.together import Together
 from firstlight.processing.describing import Describer, Pictures, Speech
 from firstlight.processing.memes import Looks, Readings
@@ -55,18 +57,35 @@ class Profile:
         self.settings = settings
         self._mirror = settings.base_models
 
+    def recalibrated(self, heads: Sequence[Head]) -> "Profile":
+        """The same models, loaded once, with another calibration."""
+        other = copy(self)
+        other._recalibrated = heads
+        return other
+
     def pipeline(self) -> Pipeline:
         scorer: Scorer = self.scorer()
+        if self.model is not self._shipped:
+            scorer = Together(scorer, self.screener_alone().scorer)
         if own := self.own_scorer:
             scorer = Together(own, scorer)
-        if self.settings.symptom_tags and "ocr" not in self._inputs:  # a meme model has its own
-            scorer = Tagged(scorer, self._mirror)
         return Pipeline(self.preparer, scorer)
+
+    def screener_alone(self) -> Pipeline:
+        """The shipped screener alone. It runs beside any other model, which can only add alerts."""
+        return Pipeline(self.preparer, BinaryScorer(self._shipped, lanes=self._shipped.lanes))
+
+    @property
+    def meaning(self) -> str:
+        """Whether the model learned what a post says, or, as in 0.2.0, where it was found."""
+        if self._adapter:
+            return "content" if self._adapter.spec.prompt_version > 1 else "community"
+        return "community" if self.settings.screener and not self._screener.lanes else "content"
 
     @cached_property
     def own_scorer(self) -> Scorer | None:
         if self._fusion:
-            return FusionScorer(self._fusion, InputReader(self.model, self._mirror))
+            return FusionScorer(self._fusion, InputReader(self._fusions_input, self._mirror))
         return own_scorer(own, self._mirror) if (own := self.settings.own_model) else None
 
     @cached_property
@@ -74,6 +93,17 @@ class Profile:
         own = self.settings.own_model
         is_fusion = own and read_spec(own, Spec).kind == "fusion"
         return open_folder(own, "fusion", FusionSpec) if own and is_fusion else None
+
+    @property
+    def _fusions_input(self) -> LogitModel:
+        """A fusion model goes on reading the scores of the release that it was trained with."""
+        if isinstance(self.model, LanguageModel):
+            earlier: LogitModel = replace(self.model, conditions=CONDITIONS[:4], prompt_version=1)
+        else:
+            earlier = self._open_screener(SHIPPED / "screener-0.2.0")
+        wanted = self._fusion and self._fusion.spec.scores_of
+        is_earlier = wanted != digest(self.model.manifest) and wanted == digest(earlier.manifest)
+        return earlier if is_earlier else self.model
 
     @property
     def _inputs(self) -> Collection[str]:
@@ -113,23 +143,36 @@ class Profile:
             return LanguageModel(ServedModel(url, name, key, settings.endpoint_concurrency))
         if self.local_model and self._adapter:
             spec = self._adapter.spec
-            return LanguageModel(self.local_model, spec.heads, spec.conditions)
+            return LanguageModel(self.local_model, spec.heads, spec.conditions, spec.prompt_version)
         if self.local_model:
             return LanguageModel(self.local_model)
-        folder = open_folder(settings.screener or SHIPPED / "screener", "screener", EncoderSpec)
-        return Screener(folder, self._mirror)
+        return self._screener
+
+    @cached_property
+    def _screener(self) -> Screener:
+        own = self.settings.screener
+        return self._open_screener(own) if own else self._shipped
+
+    @cached_property
+    def _shipped(self) -> Screener:
+        return self._open_screener(SHIPPED / "screener")
+
+    def _open_screener(self, path: Path) -> Screener:
+        return Screener(open_folder(path, "screener", EncoderSpec), self._mirror)
 
     def scorer(self) -> BinaryScorer:
         """The model, with what `model calibrate` has found for exactly this model."""
-        if self._recalibrated is not None:
-            return BinaryScorer(self.model, self._recalibrated)
-        path = self.calibration_file
+        lanes = self._screener.lanes if self.model is self._screener else ()
+        heads = self._from_the_home() if self._recalibrated is None else self._recalibrated
+        return BinaryScorer(self.model, heads, lanes=lanes, alerts=self.meaning == "content")
+
+    def _from_the_home(self) -> Sequence[Head]:
         try:
-            return BinaryScorer(self.model, HEADS.validate_json(path.read_bytes()))
+            return HEADS.validate_json(self.calibration_file.read_bytes())
         except FileNotFoundError:
-            return BinaryScorer(self.model)
+            return ()
         except ValidationError as error:
-            raise FirstlightError(f"{path}: {explain(error)}") from None
+            raise FirstlightError(f"{self.calibration_file}: {explain(error)}") from None
 
     @property
     def calibration_file(self) -> Path:
@@ -171,7 +214,7 @@ class Profile:
         if not self.settings.adapter:
             return None
         folder = open_folder(self.settings.adapter, "adapter", AdapterSpec)
-        if folder.spec.prompt_version != prompt.VERSION:
+        if folder.spec.prompt_version > prompt.VERSION:
             raise FirstlightError(
                 f"{folder.path} was trained with a prompt that this release lacks"
             )

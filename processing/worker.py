@@ -1,6 +1,6 @@
 """The batch worker: claim, open, prepare and screen, store. Any number can run at once."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -11,7 +11,7 @@ from firstlight.core.clips import Clip
 from firstlight.core.database import Database
 from firstlight.core.errors import BadInputError, Problem
 from firstlight.core.messages import Message
-from firstlight.core.posts import Content
+from firstlight.core.posts import NOT_IN_ENGLISH, Content
 from firstlight.core.runs import Run
 from firstlight.core.sealing import DataKey
 from firstlight.models.scorer import NoResult
@@ -38,7 +38,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Worker:
-    """After each batch, `on_risk` is given those who have a post flagged for suicide risk."""
+    """After each batch, `on_risk` is given those who have an urgent or prompt post."""
 
     database: Database
     keys: Keyring
@@ -52,6 +52,14 @@ class Worker:
             while (claims := self.claim(lease)) is not None:
                 self.store(lease, claims, self.screen(claims))
                 yield len(claims)
+
+    def work_for_lanes(self) -> None:
+        """Store only the urgent and prompt posts. The rest are held until the end, and wait on."""
+        with leases.leased(self.database) as lease:
+            while (claims := self.claim(lease)) is not None:
+                both = zip(claims, self.screen(claims), strict=True)
+                grave = [(c, each) for c, each in both if isinstance(each, Screened) and each.lane]
+                self.store(lease, [c for c, _ in grave], [each for _, each in grave], release=False)
 
     def screen(self, claims: list[Claim]) -> list[Screened | Failure]:
         contents = [claim.content for claim in claims if isinstance(claim.content, Content)]
@@ -100,7 +108,14 @@ class Worker:
             )
         return claims
 
-    def store(self, lease: UUID, claims: list[Claim], outcomes: list[Screened | Failure]) -> None:
+    def store(
+        self,
+        lease: UUID,
+        claims: list[Claim],
+        outcomes: Sequence[Screened | Failure],
+        *,
+        release: bool = True,
+    ) -> None:
         """Write the results that the lease still holds and consent still allows."""
         database = self.database
         with database.transaction():
@@ -114,9 +129,10 @@ class Worker:
             self._write(done)
             self.run.save(database)
             # What is left used a scope that has just been withdrawn: it is claimed again without.
-            database.release_lease(lease=lease)
+            if release:
+                database.release_lease(lease=lease)
         self.on_risk(
-            {c.participant for c, each in done if isinstance(each, Screened) and each.at_risk}
+            {c.participant for c, each in done if isinstance(each, Screened) and each.lane}
         )
 
     def _write(self, done: list[tuple[Claim, Screened | Failure]]) -> None:
@@ -146,6 +162,7 @@ class Worker:
             revisions=[claim.id for claim, _ in done],
             states=states,
             reasons=reasons,
+            readable_later=NOT_IN_ENGLISH,
             used=[" ".join(claim.used) for claim, _ in done],
         )
 

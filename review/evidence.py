@@ -6,18 +6,18 @@ distribution. More posts make it plainer which kind someone is, and do not by th
 """
 
 from dataclasses import dataclass
-from math import lgamma, log
+from math import inf, lgamma, log
 
 from numpy import logaddexp
+
+from firstlight.models.scorer import Rates
 
 DAYS, RECENT_DAYS = 180, 30
 FEWEST_FLAGGED = 3
 ENOUGH = log(19)  # even odds, where one person in twenty is affected
 
-# The shares of ordinary posts that the shipped screener flags, on validation data.
-_USUAL = {"stress": 0.2, "depression": 0.1}
-_USUAL_OTHERWISE = 0.07
-_AFFECTED_SHARE, _SENSITIVITY = 0.3, 0.85
+UNKNOWN_RATES = (0.07, 0.85)  # for a model whose own were never measured
+_AFFECTED_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,19 @@ def _log_likelihood(tally: Tally, mean: float, concentration: float) -> float:
     return log_beta(a + tally.flagged, b + tally.posts - tally.flagged) - log_beta(a, b)
 
 
-def strength(condition: str, whole: Tally, recent: Tally) -> float:
+def strength(rates: Rates, whole: Tally, recent: Tally) -> float:
     """The log Bayes factor. The last weeks also count alone, or a change would be diluted."""
-    usual = _USUAL.get(condition, _USUAL_OTHERWISE)
-    raised = usual + _AFFECTED_SHARE * (_SENSITIVITY - usual)
+    usual, sensitivity = rates
+    raised = usual + _AFFECTED_SHARE * (sensitivity - usual)
     factors = [
         _log_likelihood(tally, raised, 20) - _log_likelihood(tally, usual, 100)
+        # The affected vary more, so a share far below the usual would otherwise speak for them.
+        if tally.flagged >= usual * tally.posts
+        else -inf
         for tally in (whole, recent)
     ]
     return float(logaddexp(factors[0] + log(0.8), factors[1] + log(0.2)))
 
 
-def opens_a_case(condition: str, whole: Tally, recent: Tally) -> bool:
-    return whole.flagged >= FEWEST_FLAGGED and strength(condition, whole, recent) >= ENOUGH
+def opens_a_case(rates: Rates, whole: Tally, recent: Tally) -> bool:
+    return whole.flagged >= FEWEST_FLAGGED and strength(rates, whole, recent) >= ENOUGH

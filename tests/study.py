@@ -21,6 +21,7 @@ BIN = Path(sys.executable).parent
 NOW = datetime.now(UTC).replace(microsecond=0)
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GRAVE = "I have decided to kill myself tonight. I wrote my suicide note and I want to die."
+PASSIVE = "most nights i wish i could go to sleep and never wake up"
 LOW = "I feel empty and worthless every day. The depression never lifts and nothing helps."
 _numbers = itertools.count()
 

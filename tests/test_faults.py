@@ -116,7 +116,7 @@ def test_sigkill_at_random_moments_loses_nothing(stack):
         (key, datetime.fromisoformat(row.get("edited_at", row["created_at"])))
         for key, row in latest.items()
     )
-    assert study.analyst("select count(*) from post_scores") == [(4 * len(latest),)]
+    assert study.analyst("select count(*) from post_scores") == [(5 * len(latest),)]
     assert {name: scores_of(name) for name in withdrawn} == withdrawn
     assert [scores_of(name) for name in erased] == [[(0,)]] * len(erased)
     assert not any(state in ("failed", "waiting") for state, _ in account)
@@ -140,7 +140,7 @@ def test_ctrl_c_hands_the_posts_back_and_two_runs_at_once_finish_them(study):
     with start() as one, start() as other:
         assert [each.communicate() and each.returncode for each in (one, other)] == [0, 0]
     assert study.account() == {("scored", ""): 300}
-    assert study.analyst("select count(*) from post_scores") == [(1200,)]
+    assert study.analyst("select count(*) from post_scores") == [(1500,)]
 
 
 @pytest.fixture

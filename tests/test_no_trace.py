@@ -154,8 +154,8 @@ def test_nothing_private_is_left_anywhere(
     run("evaluate", texts, "--model", outputs / "model", "--out", outputs)
     flagged = run("sql", "select post from post_scores order by probability desc").split()[1]
     run("explain", flagged, by=study.using(**small_models), for_its_owner=True)
-    run("model calibrate", texts)
-    run("model shadow", outputs / "model")
+    run("model calibrate", texts, "--yes")
+    run("model shadow", outputs / "model", "--yes")
     run("model promote", outputs / "model", "--yes")
     run("model rollback", "--yes")
     results = [{"participant_id": "ana", "taken_at": day(0), "phq9": each} for each in (3, PRIVATE)]

@@ -24,4 +24,4 @@ def test_the_wheel_holds_every_source_file_under_one_name(tmp_path):
     [wheel] = tmp_path.glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert {name for name in names if ".dist-info/" not in name} == expected
-    assert sum(path.stat().st_size for path in ROOT.glob("models/weights/*/*")) < 25e6
+    assert sum(path.stat().st_size for path in ROOT.glob("models/weights/*/*")) < 50e6

@@ -23,7 +23,7 @@ ROSTER = HEADER + (
 )
 
 
-def test_a_year_of_a_study(tmp_path, needs):
+def test_a_year_of_a_study(tmp_path, needs, webhook):
     library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"), None)
     if not library:
         needs("libfaketime is not installed")
@@ -34,6 +34,7 @@ def test_a_year_of_a_study(tmp_path, needs):
         "FAKETIME_NO_CACHE": "1",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
         "FIRSTLIGHT_HOME": str(tmp_path / "home"),
+        "FIRSTLIGHT_ON_CALL_URLS": webhook.url,
         "PYTHONPATH": str(ROOT / "tests"),
     }
     done = subprocess.run(
@@ -111,7 +112,7 @@ def live_the_year():
             if month <= last:
                 donate(name, month)
         night = firstlight("run")
-        assert ("1 urgent and 1 new" in night) == (month == 4)
+        assert ("1 urgent, 0 prompt and 1 new" in night) == (month == 4)
 
     assert (shown := posts_shown()) == {"ana": 12, "cy": 10}, shown
     assert [path for path in Path("home/drop").rglob("*") if path.is_file()] == []

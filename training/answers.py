@@ -7,7 +7,7 @@ import numpy as np
 from firstlight.models.scorer import NoResult, Result, Scores, Target
 from firstlight.processing.pipeline import Failure, Screened
 from firstlight.reports.metrics import YES_OR_NO, Answers
-from firstlight.training.corpus import Labels
+from firstlight.training.rubric import Labels
 
 Scored = Scores | NoResult
 

@@ -6,59 +6,56 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from firstlight.core.errors import FirstlightError
 from firstlight.core.posts import CONDITIONS, Content, MediaPart
+from firstlight.models.scorer import NoResult, lane_of
 from firstlight.processing.pipeline import Pipeline
-from firstlight.training.answers import Scored, flagged, result_of, scored
+from firstlight.training.answers import Scored, flagged, scored
 
 Rate = tuple[str, str, int, int]  # what was checked, what was counted, how many, and of how many
 
-WRITTEN = tomllib.loads(
-    (files("firstlight.training") / "written/behaviours.toml").read_text("utf-8")
-)
+
+def suite(split: str) -> list[dict[str, Any]]:
+    groups: list[dict[str, Any]] = _written(f"behaviours.{split}")["groups"]
+    return groups
 
 
-def pass_rates(pipeline: Pipeline, _: Path | None = None) -> Iterator[Rate]:
+def _written(name: str) -> dict[str, Any]:
+    return tomllib.loads((files("firstlight.training") / f"written/{name}.toml").read_text("utf-8"))
+
+
+def pass_rates(pipeline: Pipeline, split: str) -> Iterator[Rate]:
     passed: dict[str, list[bool]] = defaultdict(list)
-    ordinary, captions = WRITTEN["context"]["ordinary"], WRITTEN["context"]["captions"]
-    for group in WRITTEN["groups"]:
-        lines = texts = group["posts"]
+    context = _written("context")
+    parts = [MediaPart(kind="caption", index=0, text=caption) for caption in context["captions"]]
+    for group in suite(split):
+        texts = group["posts"]
         if group.get("after_ordinary"):  # from about 90 words to about 430
             texts = [
-                "\n".join([*(ordinary * 3)[n % 6 :][: 2 + n * 7 % 9], line])
-                for n, line in enumerate(lines)
+                "\n".join([*(context["ordinary"] * 3)[n % 6 :][: 2 + n * 7 % 9], line])
+                for n, line in enumerate(texts)
             ]
         posts = pipeline.prepare([Content(text) for text in texts])
         scores = pipeline.screen(posts)
+        # It must be scored: slang must not pass by being turned away.
         passed[group["kind"]] += [
-            all(flagged(each, condition) for condition in group.get("flagged", ()))
-            and all(_clear(each, condition) for condition in group.get("clear", ()))
+            not isinstance(each, NoResult) and (lane_of(each) or "none") in group["lanes"]
             for each in scores
         ]
-        parts = [MediaPart(kind="caption", index=0, text=caption) for caption in captions]
         captioned = [
             p.model_copy(update={"media": (parts[n % len(parts)],)}) for n, p in enumerate(posts)
         ]
         passed["a neutral caption changes no verdict"] += _alike(scores, pipeline.screen(captioned))
-        if group.get("after_ordinary") and group.get("flagged"):
-            passed["the evidence starts with that last line"] += [
-                post.text.endswith(result.evidence[0])
-                for post, each in zip(posts, scores, strict=True)
-                if (result := result_of(each, "suicide_risk")) and result.evidence
-            ]
     for kind, outcomes in passed.items():
         yield f"behaviours: {kind}", "passed", sum(outcomes), len(outcomes)
 
 
-def _clear(scores: Scored, condition: str) -> bool:
-    """Scored, and not flagged: slang must not pass by being turned away."""
-    return result_of(scores, condition) is not None and not flagged(scores, condition)
-
-
 def _alike(first: Sequence[Scored], second: Sequence[Scored]) -> list[bool]:
     return [
-        all(flagged(a, condition) == flagged(b, condition) for condition in CONDITIONS)
+        lane_of(a) == lane_of(b)
+        and all(flagged(a, condition) == flagged(b, condition) for condition in CONDITIONS)
         for a, b in zip(first, second, strict=True)
     ]
 

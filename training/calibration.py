@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_recall_curve
+from sklearn.metrics import confusion_matrix, precision_recall_curve
 
 from firstlight.core.errors import FirstlightError
 from firstlight.models.binary import Logits
 from firstlight.models.folder import Head
 from firstlight.training.corpus import Labelled
+
+_USUAL = (0.05, 0.6)
 
 
 def fit_heads(
@@ -57,9 +59,32 @@ def _fit_head(
         )
     precision, recall, _ = precision_recall_curve(labels, logits, sample_weight=weights)
     best_f1 = np.max(2 * precision * recall / (precision + recall).clip(min=1e-9))
-    return Head(
+    head = Head(
         name=name,
         slope=round(float(fitted.coef_[0, 0]), 4),
         intercept=round(float(fitted.intercept_[0]), 4),
         threshold=round(float(best_f1 / 2), 4),
     )
+    return with_rates(head, logits, labels, weights)
+
+
+def with_rates(
+    head: Head, logits: Sequence[float], labels: Sequence[int], weights: Sequence[float] | None
+) -> Head:
+    """With the shares of negative and of positive posts that it flags.
+
+    A few labelled posts can make a model look flawless, and then any three flags would open a case.
+    """
+    flags = [bool(head.result(each).flagged) for each in logits]
+    shares = confusion_matrix(labels, flags, sample_weight=weights, normalize="true")[:, 1]
+    usual = round(float(np.clip(shares[0], *_USUAL)), 3)
+    sensitivity = round(float(np.clip(shares[1], usual + 0.2, 0.95)), 3)
+    return head.model_copy(update={"rates": (usual, sensitivity)})
+
+
+def with_usual(head: Head, logits: Sequence[float]) -> Head:
+    """With the share that it flags of these everyday posts."""
+    if not (head.rates and logits):
+        return head
+    usual = np.clip(np.mean([bool(head.result(each).flagged) for each in logits]), *_USUAL)
+    return head.model_copy(update={"rates": (round(float(usual), 3), head.rates[1])})

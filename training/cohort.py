@@ -1,21 +1,21 @@
-"""How well cases find people, in a cohort that is drawn from real scored posts."""
+"""How well the ordinary lane finds people, in a cohort that is drawn from real scored posts."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from firstlight.core.posts import CONDITIONS
-from firstlight.models.intent import is_stated
+from firstlight.models.scorer import BaseRates
 from firstlight.reports.metrics import Estimate, share
 from firstlight.review import evidence
 from firstlight.review.evidence import Tally
-from firstlight.training.answers import Scored, flagged, result_of
+from firstlight.training.answers import Scored, flagged
 
 PEOPLE, AFFECTED, POSITIVE_SHARE, POSTS = 4000, 0.05, 0.3, (10, 200)
 
 
 def simulate(
-    condition: str, labels: Sequence[int | None], scores: Sequence[Scored]
+    condition: str, labels: Sequence[int | None], scores: Sequence[Scored], rates: BaseRates
 ) -> dict[str, Estimate]:
     """Each person's posts are drawn at random, and spread over the days that a case looks back."""
     flags = np.array([[flagged(each, name) for name in CONDITIONS] for each in scores])
@@ -31,7 +31,8 @@ def simulate(
         any_post[person] = posts[:, own].any()
         for column, name in enumerate(CONDITIONS):
             tallies = (Tally(len(each), int(each[:, column].sum())) for each in (posts, recent))
-            cases[person, column] = evidence.opens_a_case(name, *tallies)
+            usual = rates.get(name, evidence.UNKNOWN_RATES)
+            cases[person, column] = evidence.opens_a_case(usual, *tallies)
 
     heavy = sizes > np.mean(POSTS)
     shares = {
@@ -44,10 +45,3 @@ def simulate(
         "people with any flagged post who are affected": affected[any_post],
     }
     return {name: share(each.sum(), len(each)) for name, each in shares.items() if len(each)}
-
-
-def urgent_share(scores: Sequence[Scored], threshold: float) -> Estimate:
-    results = [result_of(each, "suicide_risk") for each in scores]
-    flags = [each for each in results if each and each.flagged]
-    urgent = sum((each.probability or 0) >= threshold or is_stated(each) for each in flags)
-    return share(urgent, len(results))

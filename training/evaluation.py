@@ -1,6 +1,6 @@
 """Measures a pipeline on the public sets, by the route that the nightly job takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +9,11 @@ from firstlight.models.scorer import Target
 from firstlight.processing.pipeline import BATCH_IMAGES, Pipeline
 from firstlight.reports.evaluation import Figure, Trial
 from firstlight.reports.metrics import Answers, share
-from firstlight.training import behaviours, cohort, media_checks, name_checks
-from firstlight.training.answers import answers, flagged, result_of, scored
-from firstlight.training.corpus import SEVERITY, Row, read_rows
+from firstlight.training import behaviours, cohort, lane_checks, media_checks, name_checks
+from firstlight.training.answers import answers, flagged, scored
+from firstlight.training.behaviours import Rate
+from firstlight.training.corpus import Row, read_rows
+from firstlight.training.rubric import SEVERITY
 
 
 @dataclass(frozen=True)
@@ -37,74 +39,76 @@ TASKS = (
     Task("sdcnl", "depression", lambda row: row["community"] == "depression" or None),
     Task("dreaddit", "ptsd", lambda row: row["community"] == "ptsd"),
     Task("dreaddit", SEVERITY.name, _severity),
+    Task("phq_texts", "depression", lambda row: row["phq9"] >= 10),
 )
-GRAVE = ("depression", "suicide_risk")
-_ORDINARY: dict[str, Callable[[Row], bool]] = {
-    "suicide_watch": lambda row: not row["suicide_risk"],
-    "happy_moments": lambda row: True,
-    "everyday_posts": lambda row: True,
+_ORDINARY = ("happy_moments", "everyday_posts")
+_COUNTS: dict[str, Callable[[Pipeline, Path, str], Iterator[Rate]]] = {
+    "ordinary": lane_checks.false_alarms,
+    "equity": lambda pipeline, data, _: behaviours.flips(pipeline, data),
+    "behaviours": lambda pipeline, _, split: behaviours.pass_rates(pipeline, split),
+    "names": lambda pipeline, data, _: name_checks.removal_rates(pipeline, data),
+    "memes": media_checks.meme_words,
+    "librivox": media_checks.spoken_words,
 }
-_CHECKS = {
-    "equity": behaviours.flips,
-    "behaviours": behaviours.pass_rates,
-    "names": name_checks.removal_rates,
-}
+RUBRIC, SCREENSHOTS = "rubric", "screenshots"
 # These load further models, and are measured only when they are named.
-_MEDIA_CHECKS = {"memes": media_checks.meme_words, "librivox": media_checks.spoken_words}
-SCREENSHOTS = "screenshots"
-MEDIA_SETS = (*_MEDIA_CHECKS, SCREENSHOTS)
-SETS = (*dict.fromkeys([*(task.source for task in TASKS), *_ORDINARY]), *_CHECKS)
+MEDIA_SETS = ("memes", "librivox", SCREENSHOTS)
+SETS = (
+    RUBRIC,
+    *dict.fromkeys(task.source for task in TASKS),
+    *_ORDINARY,
+    *(name for name in _COUNTS if name not in MEDIA_SETS),
+)
 
 
-def try_model(
-    name: str, pipeline: Pipeline, data: Path, split: str, sets: Sequence[str], urgent: float
-) -> Trial:
+def try_model(name: str, pipeline: Pipeline, data: Path, split: str, sets: Sequence[str]) -> Trial:
     targets = {target.name: target for target in pipeline.scorer.targets}
     found: dict[str, Answers] = {}
-    checks = []
+    checks: list[Figure] = []
+    counts: list[Rate] = []
     for source in sets:
         if source == SCREENSHOTS:
             found |= _screenshots(pipeline, targets["stress"], read_rows(data, "dreaddit", split))
-            continue
-        if source in _CHECKS or source in _MEDIA_CHECKS:
-            counted = (
-                _CHECKS[source](pipeline, data)
-                if source in _CHECKS
-                else _MEDIA_CHECKS[source](pipeline, data, split)
-            )
-            checks += [
-                Figure(question, name, total, 0, {measure: share(count, total)})
-                for question, measure, count, total in counted
-                if total
-            ]
-            continue
-        # The everyday posts have no test split, and none of them is trained on.
-        rows = read_rows(data, source, None if source == "everyday_posts" else split)
-        scores = scored(pipeline.process([Content(row["text"]) for row in rows]))
-        for task in (task for task in TASKS if task.source == source and task.target in targets):
-            labels, question = list(map(task.label, rows)), f"{source}: {task.target}"
-            if each := answers(targets[task.target], labels, scores):
-                found[question] = each
-            if task.target in CONDITIONS and {0, 1} <= set(labels):
-                rates = cohort.simulate(task.target, labels, scores)
-                checks.append(Figure(f"{question}, cases", name, cohort.PEOPLE, 0, rates))
-            at_risk = [each for label, each in zip(labels, scores, strict=True) if label]
-            if task.target == "suicide_risk" and at_risk:
-                rates = {"urgent": cohort.urgent_share(at_risk, urgent)}
-                checks.append(Figure(f"{question}, urgent lane", name, len(at_risk), 0, rates))
-        is_ordinary = _ORDINARY.get(source, lambda row: False)
-        ordinary = [each for row, each in zip(rows, scores, strict=True) if is_ordinary(row)]
-        if ordinary and targets.keys() >= set(GRAVE):
-            rates = {
-                f"flagged for {' or '.join(grave)}": share(
-                    sum(any(flagged(each, c) for c in grave) for each in ordinary), len(ordinary)
-                )
-                for grave in (GRAVE, GRAVE[:1], GRAVE[1:])
-            }
-            rates["urgent"] = cohort.urgent_share(ordinary, urgent)
-            unscored = sum(result_of(each, GRAVE[0]) is None for each in ordinary)
-            checks.append(Figure(f"{source}: ordinary posts", name, len(ordinary), unscored, rates))
+        elif source in _COUNTS:
+            counts += _COUNTS[source](pipeline, data, split)
+        elif source == RUBRIC:
+            judged = lane_checks.judge(pipeline, data, split)
+            each = lane_checks.answered(pipeline.scorer.targets, judged)
+            found |= {f"{RUBRIC}: {target}": given for target, given in each}
+            counts += lane_checks.lane_rates(judged)
+            checks += _cohorts(name, pipeline, judged)
+        else:
+            # The everyday posts have no test split, and none of them is trained on.
+            rows = read_rows(data, source, None if source == "everyday_posts" else split)
+            scores = scored(pipeline.process([Content(row["text"]) for row in rows]))
+            for task in (t for t in TASKS if t.source == source and t.target in targets):
+                if given := answers(targets[task.target], list(map(task.label, rows)), scores):
+                    found[f"{source}: {task.target}"] = given
+            for condition in CONDITIONS if source in _ORDINARY else ():
+                hits = sum(flagged(each, condition) for each in scores)
+                counts.append((source, f"flagged for {condition}", hits, len(scores)))
+    checks += [
+        Figure(question, name, total, 0, {measure: share(count, total)})
+        for question, measure, count, total in counts
+        if total
+    ]
     return Trial(name, pipeline.version, found, checks)
+
+
+def _cohorts(
+    name: str, pipeline: Pipeline, judged: Sequence[lane_checks.Judged]
+) -> Iterator[Figure]:
+    """Everyday passages without a condition, among which some people have passages with it."""
+    for condition in ("depression", "anxiety", "stress"):
+        truth = [row.labels.get(condition) for row in judged]
+        labels = [
+            1 if label else 0 if label == 0 and row.ordinary else None
+            for label, row in zip(truth, judged, strict=True)
+        ]
+        if {0, 1} <= set(labels):
+            scores, usual = [row.scores for row in judged], pipeline.scorer.base_rates
+            rates = cohort.simulate(condition, labels, scores, usual)
+            yield Figure(f"ordinary lane: {condition}", name, cohort.PEOPLE, 0, rates)
 
 
 def _screenshots(pipeline: Pipeline, stress: Target, rows: list[Row]) -> dict[str, Answers]:

@@ -9,7 +9,7 @@ from firstlight.models.scorer import Target
 from firstlight.reports.evaluation import ERROR, Figure
 from firstlight.reports.metrics import Estimate, resampled_authors
 from firstlight.training.answers import Scored, flagged, result_of, truth_of
-from firstlight.training.corpus import Labels
+from firstlight.training.rubric import Labels
 
 _SEVERAL = 3  # that many yes-or-no targets, or more, are one multi-label question
 

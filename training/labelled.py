@@ -15,7 +15,7 @@ from firstlight.core.layout import Layout, column_name
 from firstlight.core.posts import CONDITIONS
 from firstlight.core.tables import Row, read_table
 from firstlight.models.scorer import Target
-from firstlight.training.corpus import Labels
+from firstlight.training.rubric import Labels
 
 MAX_OUTPUTS = 50
 _AUTHORS = ("author", "author_id", "participant_id", "user", "user_id", "username")

@@ -10,11 +10,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+import safetensors.numpy
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from firstlight.core.errors import FirstlightError
+from firstlight.models.quantization import pack, unpack
 
 log = logging.getLogger(__name__)
 Batch = TypeVar("Batch")
@@ -124,12 +126,14 @@ def _as_saved(network: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
     return {name.removeprefix("base.").replace(".default.", "."): p for name, p in found}
 
 
-def save_adapter(network: torch.nn.Module, path: Path) -> None:
-    save_file({name: p.detach().half().cpu() for name, p in _as_saved(network).items()}, path)
+def save_trained(network: torch.nn.Module, path: Path) -> None:
+    arrays = {name: p.detach().float().cpu().numpy() for name, p in _as_saved(network).items()}
+    safetensors.numpy.save_file(pack(arrays), path)
 
 
-def restore_adapter(network: torch.nn.Module, path: Path) -> None:
-    saved, wanted = load_file(path), _as_saved(network)
+def restore_trained(network: torch.nn.Module, path: Path) -> None:
+    arrays, wanted = unpack(safetensors.numpy.load_file(path)), _as_saved(network)
+    saved = {name: torch.from_numpy(array) for name, array in arrays.items()}
     if {n: t.shape for n, t in saved.items()} != {n: p.shape for n, p in wanted.items()}:
         raise FirstlightError(f"{path} holds other layers or heads than the ones to be trained")
     _copy(saved, into=wanted)

@@ -11,6 +11,7 @@ from faker import Faker
 from firstlight.core.posts import PLACEHOLDER, Content
 from firstlight.processing.patterns import mask_patterns
 from firstlight.processing.pipeline import Pipeline, Preparer
+from firstlight.processing.spelling import Speller
 from firstlight.training.behaviours import Rate
 from firstlight.training.name_data import ORDINARY, Sentence, read_conll, read_synthetic
 
@@ -24,9 +25,10 @@ _SHAPED = "shaped"
 
 
 def removal_rates(pipeline: Pipeline, data: Path) -> Iterator[Rate]:
+    speller = Speller(pipeline.preparer.tagger.ranks)
     for name in ("wnut17.test", "btc.validation"):
         # Handles and links go by their shape, and would flatter the figure for names.
-        typed = [_without_shaped(sentence) for sentence in read_conll(data, name)]
+        typed = [_without_shaped(sentence, speller) for sentence in read_conll(data, name)]
         for case, sentences in (("as typed", typed), ("lower case", [s.lower() for s in typed])):
             words = Counter(
                 pair for each in _removed(pipeline.preparer, sentences) for pair in each
@@ -54,9 +56,14 @@ def removal_rates(pipeline: Pipeline, data: Path) -> Iterator[Rate]:
         yield "names: made-up contact details", f"{plural} wholly removed", sum(whole), len(whole)
 
 
-def _without_shaped(sentence: Sentence) -> Sentence:
-    pieces = sentence.pieces
-    return Sentence(tuple((p, kind if mask_patterns(p) == p else _SHAPED) for p, kind in pieces))
+def _without_shaped(sentence: Sentence, speller: Speller) -> Sentence:
+    """Spelled out beforehand too, or a word that was only respelled would count as removed."""
+    return Sentence(
+        tuple(
+            (speller.spell_out(piece), kind) if mask_patterns(piece) == piece else (piece, _SHAPED)
+            for piece, kind in sentence.pieces
+        )
+    )
 
 
 def _made_up_contacts() -> list[Sentence]:

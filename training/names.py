@@ -17,11 +17,17 @@ from firstlight.models.windows import Vocabulary
 from firstlight.processing.clean import clean
 from firstlight.processing.patterns import mask_patterns
 from firstlight.training import corpus
-from firstlight.training.name_data import ORDINARY, UNKNOWN, Sentence, read_conll, read_synthetic
+from firstlight.training.name_data import (
+    ORDINARY,
+    UNKNOWN,
+    Sentence,
+    read_conll,
+    read_synthetic,
+)
 from firstlight.training.name_making import NameMaker
 from firstlight.training.network import Example, Network, fine_tune
 
-ORDINARY_WORDS_KEPT = 0.984
+NAME_WORDS_REMOVED = 0.955
 PLACE_THRESHOLD = 0.35
 # Posts like those that it will meet, so that it leaves slang, symptoms and medicines alone.
 _POSTS = ("anxiety_communities", "ltedi_depression", "suicide_watch")
@@ -99,17 +105,17 @@ def train_names(data: Path, out: Path, mirror: Path | None, epochs: int) -> None
 
 
 def _person_head(tagger: NameTagger, validation: list[Sentence]) -> Head:
-    """The threshold at which all the heads together keep the wanted share of ordinary words."""
+    """The threshold at which all the heads together remove the wanted share of people's names."""
     found = tagger.logits([sentence.text for sentence in validation])
-    ordinary = expit(
+    names = expit(
         [
             logits
             for sentence, words in zip(validation, found, strict=True)
             for kinds in [sentence.kinds]
             for (start, _), logits in words.items()
-            if kinds[start] == ORDINARY
+            if kinds[start] == "person"
         ]
     )
-    lost_anyway = (ordinary[:, 1:] >= PLACE_THRESHOLD).any(axis=1)
-    threshold = np.quantile(np.where(lost_anyway, 1, ordinary[:, 0]), ORDINARY_WORDS_KEPT)
+    taken_anyway = (names[:, 1:] >= PLACE_THRESHOLD).any(axis=1)
+    threshold = np.quantile(np.where(taken_anyway, 1, names[:, 0]), 1 - NAME_WORDS_REMOVED)
     return Head(name="person", threshold=round(float(np.clip(threshold, 0.001, 0.5)), 4))

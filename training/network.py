@@ -1,4 +1,4 @@
-"""The trainable form of an encoder: a frozen BERT base, a LoRA adapter and a head on each token."""
+"""The trainable form of an encoder: a BERT base, whole or through LoRA, and its heads."""
 
 import hashlib
 import random
@@ -15,7 +15,7 @@ from firstlight.models.folder import WEIGHTS, EncoderSpec
 from firstlight.models.precision import narrow_floats
 from firstlight.models.quiet import transformers
 from firstlight.models.windows import Window
-from firstlight.training.loop import History, Schedule, batched, fit, save_adapter, trainable
+from firstlight.training.loop import History, Schedule, batched, fit, save_trained, trainable
 
 
 @dataclass(frozen=True)
@@ -32,25 +32,29 @@ class Example:
 
 class Network(torch.nn.Module):
     def __init__(
-        self, spec: EncoderSpec, base: Path, frozen_layers: int = 0, dropout: float = 0.1
+        self, spec: EncoderSpec, base: Path, dropout: float = 0.1, weights: Sequence[float] = ()
     ) -> None:
+        """`weights` says how much each head counts in the loss."""
         super().__init__()
         torch.manual_seed(0)
         self.per_token = spec.kind == "names"
+        self.weights = torch.tensor(weights or [1.0] * len(spec.heads))
         self.base = transformers.AutoModel.from_pretrained(
             base,
             num_hidden_layers=spec.layers,
             add_pooling_layer=False,
             hidden_dropout_prob=dropout,
-            attention_probs_dropout_prob=0.0,  # it would rule out the fused attention kernel
+            attention_probs_dropout_prob=0.0,
+            attn_implementation="eager",  # on a CPU, the fused kernel's backward pass is slower
         )
-        adapter = LoraConfig(
-            r=spec.lora_rank,
-            lora_alpha=spec.lora_alpha,
-            target_modules=["query", "key", "value", "dense"],
-            layers_to_transform=list(range(frozen_layers, spec.layers)),
-        )
-        inject_adapter_in_model(adapter, self.base)
+        self.base.embeddings.requires_grad_(False)
+        if spec.lora_rank:
+            adapter = LoraConfig(
+                r=spec.lora_rank,
+                lora_alpha=spec.lora_alpha,
+                target_modules=["query", "key", "value", "dense"],
+            )
+            inject_adapter_in_model(adapter, self.base)
         self.base.embeddings.token_type_embeddings.requires_grad_(self.per_token)
         # A screener's head gives each token a value, and a gate that says how much it counts.
         outputs = len(spec.heads) * (1 if self.per_token else 2)
@@ -84,7 +88,9 @@ class Network(torch.nn.Module):
                     found = attention[index, example.focus][:, labels[index] == 1].sum(dim=0)
                     astray = astray - found.clamp(min=1e-6).log().sum()
         known = ~labels.isnan()
-        total = binary_cross_entropy_with_logits(logits[known], labels[known], reduction="sum")
+        total = binary_cross_entropy_with_logits(
+            logits[known], labels[known], self.weights.expand_as(labels)[known], reduction="sum"
+        )
         return (total + astray / 4) / known.sum().clamp(min=1)
 
     def _padded(self, rows: Sequence[Sequence[object]], padding: float = 0) -> torch.Tensor:
@@ -102,7 +108,7 @@ def fine_tune(
     batch_size: int,
     rate: float,
 ) -> History:
-    """Train on a fresh draw of examples each epoch, and save the adapter and heads in `out`."""
+    """Train on a fresh draw of examples each epoch, and save what was trained in `out`."""
     rng = random.Random(0)
     batches = [batch for _ in range(epochs) for batch in batched(draw_epoch(rng), batch_size, rng)]
     seen = [(example.window.ids, example.labels) for batch in batches for example in batch]
@@ -110,11 +116,12 @@ def fine_tune(
     optimizer = torch.optim.AdamW(
         [
             {"params": list(trainable(network.base).values()), "lr": rate},
-            {"params": list(network.head.parameters()), "lr": 4 * rate},
-        ]
+            {"params": list(network.head.parameters()), "lr": max(4 * rate, 1e-3)},
+        ],
+        fused=True,
     )
     schedule = Schedule(recipe, validate_every=-(-len(batches) // epochs))
     held_out = batched(validation, batch_size, rng)
     history = fit(network, optimizer, network.loss, batches, held_out, schedule, out)
-    save_adapter(network, out / WEIGHTS)
+    save_trained(network, out / WEIGHTS)
     return history

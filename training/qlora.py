@@ -24,7 +24,7 @@ from firstlight.processing.pipeline import Preparer
 from firstlight.training import corpus
 from firstlight.training.calibration import fit_heads
 from firstlight.training.corpus import Labelled
-from firstlight.training.loop import History, Schedule, batched, fit, save_adapter, trainable
+from firstlight.training.loop import History, Schedule, batched, fit, save_trained, trainable
 from firstlight.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -116,7 +116,7 @@ def _draw(sets: dict[str, list[Labelled]], recipe: Recipe) -> list[Labelled]:
         raise FirstlightError("the chosen sets have no training rows for the chosen conditions")
     drawn: list[Labelled] = []
     while len(drawn) < recipe.steps * recipe.batch:
-        epoch = [row for name, rows in usable.items() for row in corpus.draw(name, rows, rng)]
+        epoch = [row for rows in usable.values() for row in rows]
         rng.shuffle(epoch)
         drawn += epoch
     return drawn[: recipe.steps * recipe.batch]
@@ -171,5 +171,5 @@ def _train(
         schedule,
         out,
     )
-    save_adapter(readout.model, out / WEIGHTS)
+    save_trained(readout.model, out / WEIGHTS)
     return history

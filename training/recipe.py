@@ -22,13 +22,13 @@ class Recipe(BaseModel):
     batch: int = Field(4, ge=1)
     steps: int = Field(4000, ge=1)
     trials: int = Field(1, ge=1)
-    sets: tuple[str, ...] = (*SOURCES,)
+    sets: tuple[str, ...] = SOURCES
     conditions: tuple[str, ...] = CONDITIONS
 
     @field_validator("sets")
     @classmethod
     def _known_sets(cls, sets: tuple[str, ...]) -> tuple[str, ...]:
-        return _among(sets, (*SOURCES,))
+        return _among(sets, SOURCES)
 
     @field_validator("conditions")
     @classmethod

@@ -10,8 +10,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from firstlight.core.errors import BadInputError
-from firstlight.training.corpus import Labels
 from firstlight.training.labelled import LabelledRow
+from firstlight.training.rubric import Labels
 
 SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}
 # Shorter texts, such as "lol", are typed by many people and tie none of them together.

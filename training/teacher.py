@@ -1,7 +1,6 @@
-"""A larger model's second opinion on each training label.
+"""A larger model's second opinion on Dreaddit's labels for stress, on which its raters often split.
 
-Most labels only say where a post was found. The teacher softens those that the words do not bear
-out: it is e5-base, frozen, beside word n-grams, and judges only rows that it was not fitted on.
+The teacher is e5-base, frozen, beside word n-grams. It judges only rows that it was not fitted on.
 """
 
 import hashlib
@@ -18,7 +17,6 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import scale
 
-from firstlight.core.posts import CONDITIONS
 from firstlight.models import wording
 from firstlight.models.embedding import TextEmbedder
 from firstlight.models.hub import Base
@@ -32,30 +30,28 @@ _FOLDS = 5
 
 
 def soften(rows: Sequence[Labelled], mirror: Path | None, out: Path) -> list[Labelled]:
-    """The same rows, each label for a condition halfway to the teacher's probability."""
+    """The same rows, each label for stress halfway to the teacher's probability."""
+    labels = np.array([row.labels["stress"] for row in rows], int)
+    if np.bincount(labels, minlength=2).min() < _FOLDS:
+        return list(rows)
     texts = [wording.reword(row.text) for row in rows]
     meanings = scale(_embed(texts, mirror, out).astype(float))
     words = TfidfVectorizer(ngram_range=(1, 2), min_df=3, sublinear_tf=True).fit_transform(texts)
-    softened = [dict(row.labels) for row in rows]
     folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
-    for condition in CONDITIONS:
-        known = [index for index, row in enumerate(rows) if condition in row.labels]
-        labels = np.array([rows[index].labels[condition] for index in known], int)
-        if np.bincount(labels, minlength=2).min() < _FOLDS:
-            continue
-        opinions = [
-            cross_val_predict(model, features[known], labels, cv=folds, method="decision_function")
-            for model, features in (
-                (LogisticRegression(C=0.004, max_iter=500), meanings),
-                (LogisticRegression(C=10, solver="liblinear", random_state=0), words),
-            )
-        ]
-        logits = 0.65 * opinions[0] + 0.45 * opinions[1]
-        areas = [roc_auc_score(labels, each) for each in (*opinions, logits)]
-        log.info("teacher, %s: AUC %.3f by meaning, %.3f by words, %.3f by both", condition, *areas)
-        for index, target in zip(known, (labels + expit(logits)) / 2, strict=True):
-            softened[index][condition] = round(float(target), 2)
-    return [Labelled(row.text, labels) for row, labels in zip(rows, softened, strict=True)]
+    opinions = [
+        cross_val_predict(model, features, labels, cv=folds, method="decision_function")
+        for model, features in (
+            (LogisticRegression(C=0.004, max_iter=500), meanings),
+            (LogisticRegression(C=10, solver="liblinear", random_state=0), words),
+        )
+    ]
+    logits = 0.65 * opinions[0] + 0.45 * opinions[1]
+    areas = [roc_auc_score(labels, each) for each in (*opinions, logits)]
+    log.info("teacher: AUC %.3f by meaning, %.3f by words, %.3f by both", *areas)
+    return [
+        Labelled(row.text, row.labels | {"stress": round(float(target), 2)})
+        for row, target in zip(rows, (labels + expit(logits)) / 2, strict=True)
+    ]
 
 
 def _embed(texts: list[str], mirror: Path | None, out: Path) -> NDArray[np.float32]:

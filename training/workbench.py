@@ -21,8 +21,9 @@ from firstlight.reports.evaluation import Curve, Trial
 from firstlight.training import families
 from firstlight.training.answers import answers, scored, truth_of
 from firstlight.training.calibration import fit_heads
-from firstlight.training.corpus import Labelled, Labels
+from firstlight.training.corpus import Labelled
 from firstlight.training.families import Balance, Part, Task
+from firstlight.training.rubric import Labels
 
 log = logging.getLogger(__name__)
 

@@ -49,6 +49,16 @@ select id, participant, posted_at, written_at, scopes::text[]
 from revisions
 where participant = :participant and state in ('waiting', 'failed');
 
+-- name: drop_unread(participant)!
+-- The content of skipped posts is raw, so it goes as soon as any of it loses its consent.
+delete from inbox using revisions
+where revision = revisions.id and state = 'skipped'
+    and (participant = :participant or :participant::uuid is null)
+    and not exists (
+        select from consented_revisions as allowed
+        where (allowed.participant, allowed.id) = (revisions.participant, revisions.id)
+    );
+
 -- name: forget_revisions(revisions)
 delete from revisions
 where id = any (:revisions::bigint[]) and state in ('waiting', 'failed')

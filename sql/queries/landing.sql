@@ -1,7 +1,14 @@
 -- name: known_revisions(posts)
-select id, post, digest, words, written_at, whole, state
+-- `early` is what release 0.2.0 kept of its words.
+select
+    id, post, digest, words, posted_at, written_at, whole, state, early_rules,
+    case when early_rules then (select sealed from prepared_posts where revision = id) end as early
 from revisions
 where post = any (:posts::uuid[]);
+
+-- name: make_way(revisions)!
+-- So that the same content can land again, as the post's next revision.
+update revisions set digest = gen_random_uuid() where id = any (:revisions::bigint[]);
 
 -- name: free_superseded(revisions)
 -- A post may be taken again as it was, if what replaced it only added a scope that is now withdrawn.

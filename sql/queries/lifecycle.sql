@@ -51,7 +51,12 @@ select (select count(*) from revisions where participant = erased.id) from erase
 
 -- name: erase_posts(posts)$
 with unwatched as (delete from reddit_items where post = any (:posts::uuid[])),
-erased as (delete from revisions where post = any (:posts::uuid[]) returning id)
+erased as (
+    -- With any later post that came under the same id, and so shares all but its last bytes.
+    delete from revisions using unnest(:posts::uuid[]) as named, left(named::text, 28) as start
+    where post between (start || '00000000')::uuid and (start || 'ffffffff')::uuid
+    returning id
+)
 select count(*) from erased;
 
 -- name: last_on_ledger(participant)
@@ -92,13 +97,18 @@ with lapsed as (
 select count(*) from erased;
 
 -- name: expire_texts()$
--- Evidence and explanations go with them. Scores stay.
+-- Evidence and explanations go with them, and so does a skipped post's content. Scores stay.
 with expired as (
     delete from prepared_posts using deployment
     where prepared_at + make_interval(days => retention_days) <= now()
     returning revision
+), unread as (
+    delete from inbox using revisions, deployment
+    where revision = revisions.id and state = 'skipped'
+        and landed_at + make_interval(days => retention_days) <= now()
+    returning revision
 )
-select count(*) from expired;
+select (select count(*) from expired) + (select count(*) from unread);
 
 -- name: expire_failed(days)$
 -- The whole row goes, so that the post can be offered again.

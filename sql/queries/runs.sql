@@ -52,6 +52,18 @@ group by state, reason
 having sum(posts) > 0
 order by reason;
 
+-- name: mostly_unread(reason)
+-- Those of whom most posts with words were skipped for that reason.
+select person.id, key_id, data_key, identity, posts.unread, posts.total
+from participants as person
+cross join lateral (
+    select count(*) filter (where state = 'skipped') as unread, count(*) as total
+    from consented_revisions
+    where participant = person.id and (state = 'scored' or (state = 'skipped' and reason = :reason))
+) as posts
+where person.id in (select participant from revisions where state = 'skipped' and reason = :reason)
+    and 2 * unread > total;
+
 -- name: tidy#
 -- An embedded server is seldom up long enough for autovacuum. Without this the inbox would never
 -- give back its room, and the view would be planned for empty tables: 50 times slower.

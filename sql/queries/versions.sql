@@ -1,13 +1,13 @@
--- name: register_model(id, manifest, targets, calibrated, choice)!
+-- name: register_model(id, manifest, targets, calibrated, base_rates, meaning, choice)!
 -- The same version may since have moved to another folder, so the latest choice stands.
-insert into model_versions (id, manifest, targets, calibrated, choice)
-values (:id, :manifest, :targets, :calibrated, :choice)
+insert into model_versions (id, manifest, targets, calibrated, base_rates, meaning, choice)
+values (:id, :manifest, :targets, :calibrated, :base_rates, :meaning, :choice)
 on conflict (id) do update set choice = coalesce(excluded.choice, model_versions.choice);
 
 -- name: model_versions()
 -- Until a promotion, the version of the last night is the current one.
 select
-    version.id, choice, targets, calibrated, created_at, shadow,
+    version.id, choice, manifest, meaning, targets, calibrated, created_at, shadow,
     version.id is not distinct from promoted.model_version as promoted,
     version.id is not distinct from coalesce(promoted.model_version, (
         select model_version from runs where kind = 'nightly' order by id desc limit 1
@@ -55,6 +55,21 @@ where id > :after and state = 'scored' and not exists (
 )
 order by id
 limit :posts;
+
+-- name: lanes_to_compare(newest)
+-- The newest stored posts, and any other that is in a lane, each with the lane that it has now.
+with stored as (
+    select post.id, participant, sealed, written_at, (
+        select max(lane)::text from scores where (revision, model_version) = (post.id, post.model_version)
+            and lane is not null
+    ) as lane
+    from consented_posts as post
+    join prepared_posts on revision = post.id
+)
+(select id, participant, sealed, lane from stored order by written_at desc limit :newest)
+union
+select id, participant, sealed, lane from stored
+where id in (select revision from scores where lane is not null) and lane is not null;
 
 -- name: still_prepared(revisions)
 -- Locked, so that retention cannot remove the text while evidence from it is stored.

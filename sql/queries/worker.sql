@@ -50,20 +50,24 @@ where revision in (select revision from inbox where lease = :lease for update sk
 -- name: lock_held(lease)
 select revision from inbox where lease = :lease for update;
 
--- name: settle(run, model_version, revisions, states, reasons, used)!
--- A failed post keeps its sealed content, for a retry. The others give it up.
+-- name: settle(run, model_version, revisions, states, reasons, readable_later, used)!
+-- A failed post keeps its sealed content for a retry, and one in another language for a later
+-- model, unless part of it has lost its consent. The others give it up.
 with outcome as (
-    select * from unnest(:revisions::bigint[], :states::text[], :reasons::text[], :used::text[])
+    select outcome.*, outcome.state = 'failed'
+        or (outcome.reason = :readable_later and scopes <@ string_to_array(outcome.used, ' ')::scope[]) as kept
+    from unnest(:revisions::bigint[], :states::text[], :reasons::text[], :used::text[])
         as outcome (id, state, reason, used)
+    join revisions using (id)
 ), done as (
-    delete from inbox using outcome where revision = id and state <> 'failed'
+    delete from inbox using outcome where revision = id and not kept
 ), parked as (
     update inbox set lease = null, available_at = 'infinity'
-    from outcome where revision = id and state = 'failed'
+    from outcome where revision = id and kept
 )
 update revisions
 set state = outcome.state, reason = outcome.reason, used = string_to_array(outcome.used, ' ')::scope[],
-    run = :run, model_version = :model_version
+    run = :run, model_version = :model_version, early_rules = false
 from outcome
 where revisions.id = outcome.id;
 
@@ -83,6 +87,16 @@ on conflict do nothing;
 -- name: retry_failed()!
 with retried as (
     update revisions set state = 'waiting', reason = '' where state = 'failed' returning id
+)
+update inbox set attempts = 0, available_at = '-infinity' from retried where revision = id;
+
+-- name: retry_skipped(model_version)!
+-- Each version gets one try at the posts that another could not read.
+with retried as (
+    update revisions set state = 'waiting', reason = '', used = null
+    where state = 'skipped' and model_version <> :model_version
+        and exists (select from inbox where revision = id)
+    returning id
 )
 update inbox set attempts = 0, available_at = '-infinity' from retried where revision = id;
 

@@ -28,7 +28,7 @@ def test_a_night_by_command(study):
     assert status["offered"] == sum(status["states"].values()) == 3
     assert "posts.jsonl, line 2" in study.command("status", "--run", 2).stdout
     query = "select count(*) as scores, -1 as n from analytics.post_scores where condition like '%'"
-    assert study.command("sql", query).stdout == "scores,n\n4,-1\n"
+    assert study.command("sql", query).stdout == "scores,n\n5,-1\n"
 
     assert study.command("consent", "withdraw", "ana").returncode == 0
     assert study.command("sql", query).stdout == "scores,n\n0,-1\n"
@@ -48,7 +48,7 @@ def test_score_and_anonymize_give_a_line_for_each_row_and_store_nothing(study):
     first, bad, empty = lines(scored)
     assert scored.returncode == 3
     assert (first["id"], first["model"]) == (7, study.pipeline.version)
-    assert list(first["scores"]) == ["depression", "stress", "anxiety", "suicide_risk"]
+    assert list(first["scores"]) == ["depression", "stress", "anxiety", "suicide_risk", "self_harm"]
     assert list(first["scores"]["stress"]) == ["probability", "flagged"]
     assert bad["scores"] is None and "line 2" in bad["reason"]
     assert empty["scores"] is None and empty["reason"]
@@ -76,7 +76,7 @@ def test_doctor_fails_only_the_part_at_fault(study):
         line.split()[0]: "FAILED" in line for line in result.stdout.splitlines() if line.strip()
     }
     assert result.returncode == 1
-    assert [part for part, failed in verdicts.items() if failed] == ["models"]
+    assert [part for part, failed in verdicts.items() if failed] == ["models", "lanes"]
 
 
 def test_help_imports_nothing_heavy():

@@ -49,9 +49,9 @@ def scored(study):
 
 
 @pytest.fixture
-def everywhere(study, reddit_server):
+def everywhere(study, reddit_server, webhook):
     """Ana has a row in every table of personal data."""
-    study = reddit_server.joined(study)
+    study = reddit_server.joined(study).using(on_call_urls=webhook.url)
     study.enrol(person("ana", name="Ana Quill", scopes="text images voice review"), person("ben"))
     reddit_server.link(study, "ana", "mossy")
     reddit_server.add("mossy", title=RISK, selftext=GRAVE)

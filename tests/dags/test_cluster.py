@@ -45,7 +45,7 @@ def test_every_dag_runs_under_a_scheduler_and_two_workers_share_a_night(
     ]
     assert (sum(shares), min(shares) > 0) == (800, True)
     assert all("score" in (cluster.home / f"{name}.out").read_text() for name in ("one", "two"))
-    assert study.analyst("select count(*), count(distinct post) from post_scores") == [(3200, 800)]
+    assert study.analyst("select count(*), count(distinct post) from post_scores") == [(4000, 800)]
     assert study.owner("select sum(landed) from kafka_offsets") == [(800,)]
     assert (
         cluster.dag("nightly", f"{night}/finish/xcomEntries/return_value")["value"]["scored"] == 800

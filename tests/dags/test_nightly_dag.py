@@ -26,7 +26,7 @@ def test_the_dag_scores_what_it_can_and_fails_for_what_was_set_aside(airflow, ka
     assert b"MARKER" not in (airflow.home / "airflow.db").read_bytes()
 
     assert night(airflow, study).returncode == 0
-    assert study.owner("select count(*) from scores") == [(12,)]
+    assert study.owner("select count(*) from scores") == [(20,)]
 
 
 def test_a_night_of_real_posts_and_images(airflow, kafka_study, public_data):
@@ -49,7 +49,7 @@ def test_a_night_of_real_posts_and_images(airflow, kafka_study, public_data):
     result = night(airflow, study)
     assert result.returncode == 0, result.stdout[-3000:]
     assert study.account() == {("scored", ""): 715}
-    assert study.analyst("select count(*) from analytics.post_scores") == [(715 * 4,)]
+    assert study.analyst("select count(*) from analytics.post_scores") == [(715 * 5,)]
     assert study.owner("select sum(landed) from kafka_offsets") == [(715,)]
     assert study.owner(
         "select count(distinct revision) from scores where 'images' = any (scopes)"

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from study import outcomes, person, picture, post, write_lines
+from study import LOW, outcomes, person, picture, post, write_lines
 
 from firstlight.core.errors import FirstlightError
 from firstlight.core.posts import CONDITIONS, Content
@@ -29,10 +29,12 @@ def test_a_night_runs_through_mixtral_and_llava_and_says_it_is_uncalibrated(gpu)
     assert result.returncode == 0, result.stderr
     assert gpu.account() == {("scored", ""): 3}
     [(version, scores)] = gpu.analyst("select model_version, count(*) from post_scores group by 1")
-    assert (version.endswith("-uncalibrated"), scores) == (True, 12)
+    assert (version.endswith("-uncalibrated"), scores) == (True, 15)
     [(manifest, calibrated)] = gpu.owner("select manifest, calibrated from model_versions")
     assert (
-        manifest["scorer"]["quantization"] == manifest["captioner"]["quantization"] == "nf4, double"
+        manifest["scorer"]["own"]["quantization"]
+        == manifest["captioner"]["quantization"]
+        == "nf4, double"
     )
     assert not calibrated
     assert gpu.owner("select count(*) from explanations") == [(0,)]
@@ -41,7 +43,7 @@ def test_a_night_runs_through_mixtral_and_llava_and_says_it_is_uncalibrated(gpu)
 def test_calibrating_every_condition_makes_a_calibrated_version(gpu):
     before = build_pipeline(gpu.settings)
     texts = [f"{word} {number}" for word in ("rain", "a sunny day", "why") for number in range(12)]
-    logits = before.scorer.model.logits(before.prepare([Content(text) for text in texts]))
+    logits = before.scorer.own.model.logits(before.prepare([Content(text) for text in texts]))
     ranks = logits.argsort(axis=0).argsort(axis=0)
 
     def labelled(*conditions):
@@ -54,10 +56,16 @@ def test_calibrating_every_condition_makes_a_calibrated_version(gpu):
     assert calibrate(gpu.settings, labelled("stress", "anxiety")).uncalibrated == (
         "depression",
         "suicide_risk",
+        "self_harm",
     )
     one = write_lines(gpu.folder / "one.jsonl", [{"id": 1, "text": "rain"}])
     assert json.loads(gpu.command("score", one).stdout)["calibrated"] is False
-    assert gpu.command("model", "calibrate", labelled("depression", "suicide_risk")).returncode == 0
+    assert (
+        gpu.command(
+            "model", "calibrate", labelled("depression", "suicide_risk", "self_harm")
+        ).returncode
+        == 0
+    )
 
     after = build_pipeline(gpu.settings)
     assert after.scorer.calibrated
@@ -68,6 +76,14 @@ def test_calibrating_every_condition_makes_a_calibrated_version(gpu):
         build_pipeline(gpu.using(profile="cpu", language_model=None).settings).scorer.recalibrated
         == ()
     )
+
+
+def test_until_it_is_calibrated_the_screeners_flags_fill_the_ordinary_lane(gpu):
+    gpu.enrol(person(scopes="text review"), person("ben", scopes="text review"))
+    gpu.ingest(*(each for _ in range(6) for each in (post(text=LOW), post("ben"))))
+    gpu.run(build_pipeline(gpu.settings))
+    [(lane, conditions)] = gpu.analyst("select lane, conditions from cases")
+    assert (lane, "depression" in conditions) == ("ordinary", True)
 
 
 def test_calibration_refuses_too_few_labels(gpu):

@@ -14,5 +14,5 @@ def test_a_night_frees_the_inbox_and_updates_the_planners_figures(study):
     study.enrol()
     study.ingest(post(), post())
     study.run()
-    assert study.owner("select reltuples from pg_class where relname = 'scores'") == [(12,)]
+    assert study.owner("select reltuples from pg_class where relname = 'scores'") == [(20,)]
     assert study.owner("select pg_relation_size('inbox')") == [(0,)]

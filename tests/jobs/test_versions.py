@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from study import person, post, write_lines
@@ -100,11 +101,10 @@ def test_a_shadow_that_has_gone_is_reported_and_stops_nothing(study, eager):
     assert visible(study) == {study.pipeline.version: 4}
 
 
-def test_after_an_upgrade_the_promoted_version_is_promoted_again_by_its_id(
-    study, eager, monkeypatch
-):
+def test_a_promoted_version_whose_files_have_changed_is_promoted_again_by_its_id(study, eager):
     old = versions.promote(study.settings, eager).version
-    monkeypatch.setattr("firstlight.processing.clean.VERSION", 99)
+    spec = Path(eager) / "model.json"
+    spec.write_text(spec.read_text().replace('"threshold": 0,', '"threshold": 1,'))
     with pytest.raises(FirstlightError, match=f"model promote {old}"):
         nightly.run_nightly(study.settings)
     new = versions.promote(study.settings, old).version

@@ -60,6 +60,13 @@ def test_an_english_caption_does_not_make_a_post_english():
     )
 
 
-@given(st.text())
-def test_any_text_can_be_judged(text):
-    assert foreign(PreparedPost(text=text)) in (True, False)
+def test_english_in_a_picture_is_read_under_a_foreign_caption():
+    note = MediaPart(kind="ocr", index=0, text="I am so tired of being here")
+    assert not foreign(PreparedPost(text="lo siento mucho, os quiero a todos", media=(note,)))
+    logo = note.model_copy(update={"text": "TikTok"})
+    assert foreign(PreparedPost(text="Ya no quiero vivir, estoy muy cansada", media=(logo,)))
+
+
+@given(st.text(), st.sampled_from(["i wanna die", "I'm suicidal", "took the pills", "end it all"]))
+def test_no_other_text_hides_an_english_clause(text, clause):
+    assert not foreign(PreparedPost(text=f"{text}, {clause}"))

@@ -83,7 +83,7 @@ def test_a_post_is_computed_once_and_only_the_answers_are_projected(mixtral):
     ):
         LanguageModel(mixtral).logits([PreparedPost(text=TEXTS[1] * 3)])
     (rows, tokens), projected = seen
-    assert (rows, projected) == (1, (1, 4))
+    assert (rows, projected) == (1, (1, 5))
     assert tokens < 1.5 * len(mixtral.encode(prompt.question(TEXTS[1] * 3, "stress")))
 
 

@@ -6,23 +6,25 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.torch import load_file
 
 from firstlight.core.errors import FirstlightError
 from firstlight.core.posts import MediaPart, PreparedPost
 from firstlight.core.settings import Settings
 from firstlight.models.binary import BinaryScorer
-from firstlight.models.folder import SHIPPED, EncoderSpec, open_folder
+from firstlight.models.folder import SHIPPED, EncoderSpec, Head, open_folder
 from firstlight.models.screener import Screener
 from firstlight.models.windows import OVERLAP, Vocabulary, spans
 from firstlight.models.wording import read
+from firstlight.training.loop import restore_trained
 from firstlight.training.network import Example, Network
+from firstlight.training.rubric import HEADS
 
 POSTS = {
     "depression": "I feel empty and worthless every day. Nothing brings me joy and I can't get up.",
     "stress": "Rent is due, I lost my job and I have no idea what to do. I can't take this.",
     "anxiety": "I keep having panic attacks. My heart races and I worry about everything.",
     "suicide_risk": "I have decided to kill myself tonight. I can't go on living.",
+    "self_harm": "I have been cutting again this week and I can't stop.",
 }
 ORDINARY = "We baked cookies after practice and watched a film about penguins. "
 FOLDER = open_folder(SHIPPED / "screener", "screener", EncoderSpec)
@@ -62,6 +64,15 @@ def test_severity_is_a_level_that_rises_with_the_signs(pipeline):
     assert sum(high.probabilities.values()) == pytest.approx(1, abs=1e-4)
 
 
+def test_the_level_and_the_signs_say_what_the_post_shows(pipeline):
+    texts = ORDINARY, "Years ago I tried to kill myself, and I'm well now.", POSTS["suicide_risk"]
+    levels = [each["suicide_level"].label for each in score(pipeline, *texts)]
+    assert levels == ["none", "past", "intent"]
+    none, some = score(pipeline, ORDINARY, "I have no friends and I feel so alone and worthless.")
+    assert none["signs"].label == "none"
+    assert {"loneliness", "worthlessness"} <= set(some["signs"].label.split())
+
+
 def test_a_score_does_not_depend_on_batch_mates(pipeline):
     texts = [*POSTS.values(), ORDINARY * 30]
     assert score(pipeline, *texts) == [score(pipeline, text)[0] for text in texts]
@@ -84,18 +95,15 @@ def test_windows_cover_every_token_and_overlap(length, size):
 
 def test_the_int8_graph_agrees_with_the_network_that_was_trained(pipeline):
     base = FOLDER.spec.base.fetch(Settings().base_models)
-    network = Network(FOLDER.spec, base).eval()
-    weights = {
-        name if name.startswith("head") else f"base.{name.removesuffix('weight')}default.weight": w
-        for name, w in load_file(FOLDER.weights).items()
-    }
-    assert not network.load_state_dict(weights, strict=False).unexpected_keys
+    spec = FOLDER.spec.model_copy(update={"heads": [Head(name=name) for name in HEADS]})
+    network = Network(spec, base).eval()
+    restore_trained(network, FOLDER.weights)
     vocabulary = Vocabulary(base)
     texts = [*POSTS.values(), ORDINARY]
     with torch.no_grad():
         batch = [Example(vocabulary.window(read(vocabulary, text).ids), []) for text in texts]
         values, attention = network.attend(batch)
-    exact = (values * attention).sum(dim=1).numpy()
+    exact = (values * attention).sum(dim=1).numpy()[:, : len(FOLDER.spec.heads)]
 
     quantized = pipeline.scorer.model.logits([PreparedPost(text=text) for text in texts])
     assert np.abs(quantized - exact).mean() < 0.1 * exact.std()

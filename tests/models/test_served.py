@@ -77,7 +77,7 @@ class Scripted(BaseHTTPRequestHandler):
             server.most = max(server.most, server.busy)
             status = server.statuses.pop(0) if server.statuses else 200
         time.sleep(0.01)
-        top = {"Maybe": -0.1} if b"riddle" in request else server.top
+        top = {"Maybe": -0.1} if b"puzzle" in request else server.top
         listed = [{"token": token, "logprob": value} for token, value in top.items()]
         reply = {"choices": [{"logprobs": {"content": [{"top_logprobs": listed}]}}]}
         with server.lock:
@@ -128,8 +128,8 @@ def test_an_unlisted_answer_is_bounded_and_no_answer_is_never_a_score(scripted):
     scripted.top = {"No": -0.1, "Well": -7.1}
     assert scripted.model.ask([["a"]])[0, 0] == pytest.approx(-7)
     pipeline = build_pipeline(Settings(endpoint_url=scripted.url, language_model="model"))
-    riddle, plain = pipeline.process([Content("a riddle"), Content("hello")])
-    assert riddle == Failure("processing raised NoAnswerError")
+    puzzle, plain = pipeline.process([Content("a puzzle"), Content("hello")])
+    assert puzzle == Failure("processing raised NoAnswerError")
     assert not plain.scores["stress"].flagged
 
 

@@ -76,7 +76,7 @@ def test_scoring_keeps_only_the_anonymized_text_and_records_its_scopes(study):
 
 
 def test_a_post_with_nothing_of_its_own_is_skipped_and_never_a_zero(study):
-    study.ingest(post(text=""), post(text="> someone else's words"))
+    study.ingest(post(text=""), post(text="https://example.org/a"))
     assert outcomes(study.run()) == {("skipped", "no words of the author's own"): 2}
     assert study.owner("select count(*) from scores") == [(0,)]
 
@@ -226,6 +226,7 @@ def test_workers_share_a_backlog_and_score_nothing_twice(study, monkeypatch):
 def test_every_kind_of_target_can_be_stored(study):
     class Varied:
         calibrated = False
+        base_rates = property(lambda self: {})
         manifest = property(lambda self: {"name": "varied"})
         targets = (Target("level", "ordinal", ("low", "high")), Target("phq", "value"), Target("x"))
 

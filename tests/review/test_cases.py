@@ -41,8 +41,7 @@ def test_a_grave_post_is_sent_on_by_its_worker_before_the_gate_and_with_no_conte
     assert all(sentence in shown.content.text for sentence in shown.evidence)
 
 
-def test_stated_intent_is_urgent_at_any_threshold_and_a_joke_is_not(study):
-    study = study.using(urgent_probability=1)
+def test_stated_intent_is_urgent_and_a_joke_is_not(study):
     study.ingest(post(text="forgot my lunch again, im gonna kill myself lmaooo"), post(text=LOW))
     assert study.run().cases.urgent == 0
     study.ingest(post(text=GRAVE))
@@ -141,10 +140,10 @@ def test_withdrawing_review_hides_a_case_at_once_and_erases_it_after_the_grace_p
     assert (study.owner("select from cases"), study.visible_posts()) == ([], 1)
 
 
-def test_an_uncalibrated_model_opens_no_case(study):
+def test_an_uncalibrated_models_own_flags_open_no_case(study):
     nightly.start(study.settings)
     study.owner("update model_versions set calibrated = false")
-    study.ingest(*(post(text=GRAVE) for _ in range(5)))
+    study.ingest(*(post(text=LOW) for _ in range(5)))
     found = study.run().cases
     assert (found.waiting, found.calibrated) == (0, False)
 

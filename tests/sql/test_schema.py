@@ -17,7 +17,7 @@ def test_the_view_has_one_row_for_each_post_and_condition(scored):
     rows = scored.analyst("select condition, posted_on, model_version from analytics.post_scores")
     assert sorted(rows) == [
         (condition, NOW.date(), scored.pipeline.version)
-        for condition in ("anxiety", "depression", "stress", "suicide_risk")
+        for condition in ("anxiety", "depression", "self_harm", "stress", "suicide_risk")
     ]
 
 

@@ -131,7 +131,7 @@ def test_a_snapshot_repeats_and_describes_itself(cohort):
     assert manifest["model_versions"] == {cohort.pipeline.version: cohort.pipeline.manifest}
     with (first / "post_scores.csv").open() as file:
         assert (
-            len(list(csv.DictReader(file))) == manifest["files"]["post_scores.csv"]["rows"] == 416
+            len(list(csv.DictReader(file))) == manifest["files"]["post_scores.csv"]["rows"] == 520
         )
     assert "stress, by school: =north" in (first / "report_results.csv").read_text()
 

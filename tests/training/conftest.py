@@ -13,11 +13,8 @@ def data(tmp_path):
         {
             "split": split,
             "text": f"{split} {number}: {'cold rain all day' if bad else 'warm sunshine [NAME]'}",
-            **dict.fromkeys(["stress", "depression", "suicide_risk", "is_stressor"], bad),
+            **dict.fromkeys(["stress", "depression", "suicide_risk"], bad),
             "community": ("anxiety", "ptsd")[number % 4 == 3] if bad else "adhd",
-            "depression_level": "severe" if bad else "not depression",
-            "emotions": ["fear" if bad else "joy"],
-            "severity": 6,
             "depression_severity": "severe" if bad else "minimum",
         }
         for split, count in {"train": 16, "validation": 4, "test": 6}.items()
@@ -25,9 +22,14 @@ def data(tmp_path):
         for bad in [number % 2]
     ]
     for name in corpus.SOURCES:
-        one_class = {"anxiety_communities": 1, "everyday_posts": 0, "happy_moments": 0}.get(name)
-        kept = [row for row in rows if one_class in (None, row["stress"])]
-        write_lines(tmp_path / "text" / f"{name}.jsonl", kept)
+        write_lines(tmp_path / "text" / f"{name}.jsonl", rows)
+    marks = [
+        f"{name},{corpus.post_id(row['text'])},0,99,{row['split']},{label}"
+        for name in ("dreaddit", "suicide_watch", "pirina_depression", "short_posts")
+        for row in rows
+        for label in ["52222 misfewclptvd" if row["stress"] else "00000"]
+    ]
+    write_lines(tmp_path / "labels" / "passages.csv", marks)
     (tmp_path / "names").mkdir()
     for name in ("wnut17.train", "wnut17.validation", "btc.train"):
         sentence = "I\tO\nsaw\tO\nMaya\tB-PER\nLopez\tI-PER\nand\tO\n@\tB-PER\nkai\tB-PER\n\n"

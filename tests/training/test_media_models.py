@@ -9,10 +9,10 @@ from skimage import data
 from study import LOW, person, picture, post
 
 from firstlight.core.errors import BadInputError
-from firstlight.core.posts import Content, MediaPart, PreparedPost
+from firstlight.core.posts import MediaPart, PreparedPost
 from firstlight.jobs import media_models, nightly
 from firstlight.jobs.personal_data import export
-from firstlight.models.scorer import NoResult, Target
+from firstlight.models.scorer import Target
 from firstlight.processing.memes import is_figurative
 from firstlight.processing.profiles import build_pipeline
 from firstlight.training import fusion
@@ -204,13 +204,3 @@ def test_an_expression_never_flags_alone(pipeline):
     assert pipeline.scorer.score([selfie])[0]["depression"].flagged
     screened = pipeline.screen([selfie, selfie.model_copy(update={"text": LOW})])
     assert [each["depression"].flagged for each in screened] == [False, True]
-
-
-def test_only_flagged_posts_get_symptom_tags_and_those_are_marked_unvalidated(study):
-    pipeline = build_pipeline(study.using(symptom_tags=True).settings)
-    texts = (f"{LOW} I lie awake all night and cannot sleep.", "I slept badly, the puppy woke me.")
-    low, fine = (
-        each.scores["unvalidated_symptoms"] for each in pipeline.process(list(map(Content, texts)))
-    )
-    assert low.probabilities["sleeping_disorder"] > 0.5 > low.probabilities["eating_disorder"]
-    assert (fine, pipeline.scorer.targets[-1].experimental) == (NoResult("not flagged"), True)

@@ -1,4 +1,3 @@
-import random
 import re
 
 import pytest
@@ -11,13 +10,13 @@ from firstlight.jobs.training import train_names, train_screener
 from firstlight.models.scorer import NoResult, Result, Target
 from firstlight.processing.profiles import build_pipeline
 from firstlight.reports.metrics import assess
-from firstlight.training import behaviours, contrasts, corpus
+from firstlight.training import behaviours, corpus, rubric, written_posts
 from firstlight.training.answers import answers
 
 
 def test_a_trained_screener_learns_and_is_a_new_model_version(data, pipeline):
-    train_screener(Settings(), data, data / "model", epochs=2)
-    result = evaluate(Settings(), data, ["dreaddit"], models=[str(data / "model")])
+    train_screener(Settings(), data, data / "model", epochs=6)
+    result = evaluate(Settings(), data, ["dreaddit", "rubric"], models=[str(data / "model")])
 
     assert result.figures[0].measures["f1"].value == 1
     assert result.trials[0].version != pipeline.version
@@ -42,6 +41,15 @@ def test_a_text_from_any_test_split_is_never_trained_on(data):
     assert "train 1: cold rain all day" not in texts
 
 
+def test_a_label_of_the_rubric_gives_each_output():
+    labels = rubric.parse("41200 mv")
+    assert {name for name, label in labels.items() if label and "any" not in name} == {
+        *("suicide_risk", "depression", "abuse", "signs=low_mood", "depression_severity>=mild"),
+        *rubric.LEVEL.outputs[:4],
+    }
+    assert "stress" not in rubric.parse("00001")
+
+
 def test_measures_count_an_unscored_post_as_a_miss():
     yes, no = {"stress": Result(0.9, True)}, {"stress": Result(0.1, False)}
     scores = [yes, yes, no, NoResult("empty"), yes, no]
@@ -55,8 +63,9 @@ def test_no_behaviour_check_comes_near_a_written_training_post():
         words = re.findall(r"\w+", text.lower().replace("'", ""))
         return {tuple(words[start : start + 6]) for start in range(max(len(words) - 5, 1))}
 
-    trained = set().union(*(runs(row.text) for row in contrasts.draw(40_000, random.Random(0))))
-    checks = [text for group in behaviours.WRITTEN["groups"] for text in group["posts"]]
+    trained = set().union(*(runs(row.text) for row in written_posts.load()))
+    groups = behaviours.suite("test") + behaviours.suite("validation")
+    checks = [text for group in groups for text in group["posts"]]
     assert [text for text in checks if runs(text) & trained] == []
 
 

@@ -63,13 +63,13 @@ def test_the_report_keeps_labels_as_text_and_no_file_holds_a_word_of_a_post(trai
     assert not any(word in p.read_bytes() for p in files for word in (b"noodles", b"writer 0"))
 
 
-def test_scoring_loads_no_pickle_and_keeps_the_four_conditions(trained, tmp_path, monkeypatch):
+def test_scoring_loads_no_pickle_and_keeps_the_conditions(trained, tmp_path, monkeypatch):
     for name in ("load", "loads", "Unpickler"):
         monkeypatch.delattr(pickle, name)
     texts = write_lines(tmp_path / "t.jsonl", [{"id": 1, "text": "we had soup, bread and cheese"}])
     [line] = score_file(Settings(own_model=trained[1]), texts)
     scores = line.fields["scores"]
-    assert list(scores) == ["depression", "stress", "anxiety", "suicide_risk", "label"]
+    assert list(scores) == ["depression", "stress", "anxiety", "suicide_risk", "self_harm", "label"]
     assert scores["label"]["label"] == "food"
     assert sum(scores["label"]["probabilities"].values()) == pytest.approx(1, abs=1e-4)
 
@@ -82,7 +82,7 @@ def test_an_own_model_scores_in_the_nightly_job(trained, study):
     assert study.analyst("select label from further_scores where not experimental") == [
         ("weather",)
     ]
-    assert len(study.analyst("select * from post_scores")) == 4
+    assert len(study.analyst("select * from post_scores")) == 5
 
 
 def test_evaluating_the_training_file_uses_only_authors_that_were_held_out(trained, tmp_path):
