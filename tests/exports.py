@@ -168,7 +168,10 @@ def tiktok(top="Post", section="Posts"):
             },
             "Comment": {
                 "Comments": {
-                    "CommentsList": [{"date": PLAIN_TIME, "comment": f"kept {n}"} for n in "ab"]
+                    "CommentsList": [
+                        {"date": PLAIN_TIME, "comment": f"kept {n} comment"}
+                        for n in ("a", "another")
+                    ]
                 }
             },
             top: {

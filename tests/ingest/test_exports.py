@@ -19,7 +19,7 @@ TAKEN = {
     ],
     exports.discord: [("kept\nold", 0), ("kept :blob: @someone", 0), ("kept too", 0)],
     exports.snapchat: [("", 1), ("", 2)],
-    exports.tiktok: [("kept a", 0), ("kept b", 0), ("kept caption", 0)],
+    exports.tiktok: [("kept a comment", 0), ("kept another comment", 0), ("kept caption", 0)],
     exports.x: [("kept a long one = all of it", 0), ("kept photo ", 1)],
 }
 

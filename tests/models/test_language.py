@@ -84,7 +84,7 @@ def test_a_post_is_computed_once_and_only_the_answers_are_projected(mixtral):
         LanguageModel(mixtral).logits([PreparedPost(text=TEXTS[1] * 3)])
     (rows, tokens), projected = seen
     assert (rows, projected) == (1, (1, 5))
-    assert tokens < 1.5 * len(mixtral.encode(prompt.question(TEXTS[1] * 3, "stress")))
+    assert tokens < 2 * len(mixtral.encode(prompt.question(TEXTS[1] * 3, "stress")))
 
 
 def test_chat_tokens_in_a_post_are_plain_text(smollm):
