@@ -57,4 +57,4 @@ def test_a_night_of_real_posts_and_images(airflow, kafka_study, public_data):
 
     assert night(airflow, study).returncode == 0
     assert study.account() == {("scored", ""): 715}
-    assert study.owner("select count(*) from scores") == [(715 * 6,)]
+    assert study.owner("select count(*) from scores") == [(715 * 10,)]
