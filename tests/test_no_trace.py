@@ -173,8 +173,9 @@ def test_nothing_private_is_left_anywhere(
         run(command, "--out", outputs)
     given = run("export", "ana", for_its_owner=True).encode()
     assert set(traces(given)) >= {NAME.encode(), ACCOUNT.encode()}
-    for command in ("status", "doctor", "consent list", "model list", "reddit list", "rotate-key"):
+    for command in ("status", "consent list", "model list", "reddit list", "rotate-key"):
         run(command)
+    assert "nobody is told" in run("doctor", status=1)
     run("reddit unlink", "ana")
     run("consent stop", "ana")
     run("consent complete", "ana")
